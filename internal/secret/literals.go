@@ -1,0 +1,49 @@
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// minLiteral is the length below which a secret cannot be told from other words in free text.
+// Shorter secrets are masked by their fields alone.
+const minLiteral = 4
+
+// Scrubber takes known secret strings out of text.
+type Scrubber struct {
+	replacer *strings.Replacer
+}
+
+// NewScrubber returns a Scrubber for the secrets and their usual encodings.
+// A secret that is part of a public string, such as an object's name, is left alone.
+func NewScrubber(secrets, public []string) *Scrubber {
+	known := strings.Join(public, "\n")
+	var forms []string
+	for _, text := range secrets {
+		if len(text) < minLiteral || strings.Contains(known, text) {
+			continue
+		}
+		quoted := strconv.Quote(text)
+		forms = append(forms, text, quoted[1:len(quoted)-1], url.QueryEscape(text), base64.StdEncoding.EncodeToString([]byte(text)))
+		if strings.Contains(strings.TrimSpace(text), "\n") {
+			for line := range strings.Lines(text) {
+				if line = strings.TrimSpace(line); len(line) >= 4*minLiteral {
+					forms = append(forms, line)
+				}
+			}
+		}
+	}
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, Mask)
+	}
+	return &Scrubber{strings.NewReplacer(pairs...)}
+}
+
+// Scrub masks the known secrets, and passwords in URLs.
+func (s *Scrubber) Scrub(text string) string { return ScrubURLs(s.replacer.Replace(text)) }

@@ -1,0 +1,77 @@
+package worker
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+	"time"
+)
+
+// memoryVariable marks a process as a child, and holds its memory limit in bytes.
+const memoryVariable = "DRIFTLENS_WORKER_MEMORY"
+
+// Parent is a child's line to the process that started it.
+type Parent struct{ conn conn }
+
+// Call asks the parent and waits for its answer. The time that takes does not count against the child.
+func (p *Parent) Call(method string, argument, reply any) error {
+	body, err := encode(argument)
+	if err != nil {
+		return err
+	}
+	if err := p.conn.write(frame{frameCall, method, body}); err != nil {
+		return err
+	}
+	answer, err := p.conn.read()
+	if err != nil {
+		return err
+	}
+	return answer.result(reply)
+}
+
+// Tick gives the child a fresh allowance of time, for the next step of work that is bounded in steps.
+func (p *Parent) Tick() { _ = p.conn.write(frame{kind: frameTick}) }
+
+// Serve returns at once in an ordinary process. In a child it answers calls until the parent leaves, and exits.
+func Serve(start func(*Parent) Handler) {
+	memory, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
+	if err != nil {
+		return
+	}
+	limitMemory(uint64(memory))
+	debug.SetMaxStack(128 << 20)
+	debug.SetMemoryLimit(memory / 2)
+	debug.SetGCPercent(300)
+	go watch(uint64(memory))
+
+	parent := &Parent{newConn(os.Stdin, os.Stdout)}
+	// Libraries print warnings that may quote values; none of it may reach the pipe or a log.
+	os.Stdout = os.Stderr
+	log.SetOutput(io.Discard)
+	handle := start(parent)
+	for {
+		call, err := parent.conn.read()
+		if err != nil || parent.conn.write(call.answer(handle)) != nil {
+			os.Exit(0)
+		}
+	}
+}
+
+// watch ends a child that has lost its parent, or that passes its memory limit on a system that does not enforce it.
+func watch(memory uint64) {
+	parent := os.Getppid()
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for range time.Tick(200 * time.Millisecond) {
+		if metrics.Read(sample); sample[0].Value.Uint64() > memory {
+			fmt.Fprintln(os.Stderr, "fatal error: out of memory")
+			os.Exit(2)
+		}
+		if os.Getppid() != parent {
+			os.Exit(0)
+		}
+	}
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package worker
+
+// limitMemory does nothing here; watch holds the limit.
+func limitMemory(uint64) {}

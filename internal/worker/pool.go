@@ -1,0 +1,230 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Limits bound a child.
+type Limits struct {
+	// Time is how long a child may work on one step.
+	Time time.Duration
+	// Memory is in bytes.
+	Memory int64
+}
+
+// Pool hands calls to children, starting them as they are needed and replacing those that die.
+type Pool struct {
+	limits Limits
+	// slots holds one entry for each child that is not at work; nil stands for one that is yet to be started.
+	slots chan *child
+}
+
+// NewPool returns a pool of at most size children. It starts them at once, so that they load while the caller
+// does other things.
+func NewPool(size int, limits Limits) *Pool {
+	p := &Pool{limits: limits, slots: make(chan *child, size)}
+	for i := range size {
+		var c *child
+		if i < 2 {
+			c, _ = p.start() // Call tries again, and reports the failure.
+		}
+		p.slots <- c
+	}
+	return p
+}
+
+// Close waits for running calls and ends the children.
+func (p *Pool) Close() {
+	for range cap(p.slots) {
+		if c := <-p.slots; c != nil {
+			c.stop()
+		}
+	}
+	close(p.slots)
+}
+
+// Call runs one method in a child. host answers what the child asks meanwhile.
+func (p *Pool) Call(ctx context.Context, method string, argument, reply any, host Handler) error {
+	body, err := encode(argument)
+	if err != nil {
+		return err
+	}
+	c, err := p.take(ctx)
+	if err != nil {
+		return err
+	}
+	answer, err := c.call(ctx, frame{frameCall, method, body}, host, p.limits)
+	if err != nil || c.killed.Load() {
+		c.stop()
+		c = nil
+	}
+	p.slots <- c
+	if err != nil {
+		return err
+	}
+	return answer.result(reply)
+}
+
+func (p *Pool) take(ctx context.Context) (*child, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case c, open := <-p.slots:
+		if !open {
+			return nil, errors.New("the renderer is shut down")
+		}
+		if c != nil && !c.exited() {
+			return c, nil
+		}
+		if c != nil {
+			c.stop()
+		}
+		c, err := p.start()
+		if err != nil {
+			p.slots <- nil
+			return nil, fmt.Errorf("cannot start a render process: %w", err)
+		}
+		return c, nil
+	}
+}
+
+type child struct {
+	conn
+	cmd    *exec.Cmd
+	pipe   *os.File
+	stderr *fatalLine
+	done   chan struct{}
+	killed atomic.Bool
+}
+
+func (p *Pool) start() (*child, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// Our own pipe, since Wait would close one from StdoutPipe while the last reply is still being read.
+	replies, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childEnd.Close()
+	c := &child{cmd: exec.Command(program), pipe: replies, stderr: &fatalLine{}, done: make(chan struct{})}
+	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, p.limits.Memory), "GOMAXPROCS=2", "GOTRACEBACK=none", "TZ=UTC"}
+	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = "/", childEnd, c.stderr
+	calls, err := c.cmd.StdinPipe()
+	if err == nil {
+		err = c.cmd.Start()
+	}
+	if err != nil {
+		_ = replies.Close()
+		return nil, err
+	}
+	c.conn = newConn(replies, calls)
+	go func() {
+		_ = c.cmd.Wait()
+		close(c.done)
+	}()
+	return c, nil
+}
+
+func (c *child) kill() {
+	c.killed.Store(true)
+	_ = c.cmd.Process.Kill()
+}
+
+func (c *child) stop() {
+	c.kill()
+	<-c.done
+	_ = c.pipe.Close()
+}
+
+func (c *child) exited() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// call returns the child's answer. An error means that the child is lost.
+func (c *child) call(ctx context.Context, next frame, host Handler, limits Limits) (frame, error) {
+	defer context.AfterFunc(ctx, c.kill)()
+	left := limits.Time
+	for {
+		started, clock := time.Now(), time.AfterFunc(left, c.kill)
+		var got frame
+		var err error
+		if next.kind != frameTick {
+			err = c.write(next)
+		}
+		if err == nil {
+			got, err = c.read()
+		}
+		clock.Stop()
+		left -= time.Since(started)
+		switch {
+		case err != nil:
+			return frame{}, c.death(ctx, limits)
+		case got.kind == frameTick:
+			next, left = got, limits.Time
+		case got.kind == frameCall:
+			next = got.answer(host)
+		default:
+			return got, nil
+		}
+	}
+}
+
+// death words why a child ended, in place of its stack trace.
+func (c *child) death(ctx context.Context, limits Limits) error {
+	timedOut := c.killed.Load()
+	c.stop()
+	fatal := c.stderr.String()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case timedOut:
+		return fmt.Errorf("rendering was stopped after %s; look for an endless loop in the templates or values", limits.Time)
+	case strings.Contains(fatal, "stack"):
+		return errors.New("rendering was stopped by endless recursion in the templates or values")
+	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):
+		return fmt.Errorf("rendering was stopped at its limit of %d MiB of memory", limits.Memory>>20)
+	}
+	return fmt.Errorf("the render process ended unexpectedly (%s)", strings.TrimSuffix(c.cmd.ProcessState.String()+"; "+fatal, "; "))
+}
+
+// fatalLine keeps the first line in which Go's runtime says why it ends a process, and drops everything else.
+type fatalLine struct {
+	mu      sync.Mutex
+	partial string
+	line    string
+}
+
+func (f *fatalLine) Write(data []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for line := range strings.Lines(f.partial + string(data)) {
+		f.partial = ""
+		if !strings.HasSuffix(line, "\n") {
+			f.partial = line[:min(len(line), 200)]
+		} else if f.line == "" && (strings.HasPrefix(line, "fatal error:") || strings.HasPrefix(line, "runtime:") || strings.HasPrefix(line, "panic: runtime error")) {
+			f.line = strings.TrimSpace(line[:min(len(line), 200)])
+		}
+	}
+	return len(data), nil
+}
+
+func (f *fatalLine) String() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.line
+}
