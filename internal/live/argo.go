@@ -57,3 +57,14 @@ func ArgoVersionOf(workload object.Object) string {
 	}
 	return ""
 }
+
+// Resources returns what a live Application says that it manages, which includes what is waiting to be pruned.
+func Resources(application object.Object) []Ref {
+	var out []Ref
+	for _, r := range application.Maps("status", "resources") {
+		if r.Kind() != "" && r.Str("name") != "" {
+			out = append(out, Ref{object.Key{Group: r.Str("group"), Kind: r.Kind(), Namespace: r.Str("namespace"), Name: r.Str("name")}, r.Str("version")})
+		}
+	}
+	return out
+}
