@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+
+	"github.com/driftlens/driftlens/internal/live"
+	"github.com/driftlens/driftlens/internal/object"
+)
+
+// readArgo adds Argo CD's settings and version. The hints are namespaces that it may run in, the likeliest first.
+func (r *Reader) readArgo(ctx context.Context, c *catalogue, hints []string, contents *live.Contents) {
+	kind := object.GroupKind{Kind: "ConfigMap"}
+	configMaps, err := c.find(kind, "v1")
+	var config object.Object
+	if err == nil {
+		config, err = r.findArgoConfig(ctx, configMaps, append(hints, "argocd", "openshift-gitops", r.namespace))
+	}
+	if err != nil {
+		contents.NotRead = append(contents.NotRead, live.Gap{Kind: kind, Reason: "argocd-cm, Argo CD's settings: " + reason(err)})
+	}
+	if config == nil {
+		return
+	}
+	namespace := config.Namespace()
+	contents.ArgoNamespace, contents.Objects = namespace, append(contents.Objects, config)
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if params, _ := r.named(ctx, configMaps, namespace, "argocd-cmd-params-cm"); params != nil {
+			contents.Objects = append(contents.Objects, params)
+		}
+	})
+	contents.ArgoVersion = r.argoVersion(ctx, c, namespace)
+	wg.Wait()
+}
+
+func (r *Reader) findArgoConfig(ctx context.Context, res resource, hints []string) (object.Object, error) {
+	var unique []string
+	for _, hint := range hints {
+		if nameable(hint) && !slices.Contains(unique, hint) {
+			unique = append(unique, hint)
+		}
+	}
+	found, err := r.list(ctx, res, "", byName("argocd-cm"))
+	if err == nil && len(found) == 0 {
+		found, err = r.list(ctx, res, "", url.Values{"labelSelector": {"app.kubernetes.io/name=argocd-cm"}})
+	}
+	if statusCode(err) == http.StatusForbidden {
+		for _, namespace := range unique {
+			if config, _ := r.named(ctx, res, namespace, "argocd-cm"); config != nil {
+				return config, nil
+			}
+		}
+	}
+	if len(found) == 0 {
+		return nil, err
+	}
+	for _, namespace := range unique {
+		if i := slices.IndexFunc(found, func(o object.Object) bool { return o.Namespace() == namespace }); i >= 0 {
+			return found[i], nil
+		}
+	}
+	return found[0], nil
+}
+
+// argoVersion returns "" where the workloads may not be read, or their images have no version.
+func (r *Reader) argoVersion(ctx context.Context, c *catalogue, namespace string) string {
+	for _, kind := range []string{"Deployment", "StatefulSet"} {
+		res, err := c.find(object.GroupKind{Group: "apps", Kind: kind}, "v1")
+		if err != nil {
+			continue
+		}
+		workloads, _ := r.list(ctx, res, namespace, nil)
+		for _, workload := range workloads {
+			if version := live.ArgoVersionOf(workload); version != "" {
+				return version
+			}
+		}
+	}
+	return ""
+}
+
+// readApplications adds the live Applications, and returns for each app what Argo CD says that it manages.
+func (r *Reader) readApplications(ctx context.Context, c *catalogue, apps []live.AppWant, contents *live.Contents) [][]live.Ref {
+	managed := make([][]live.Ref, len(apps))
+	kind := live.AppWant{}.Key().GroupKind()
+	res, err := c.find(kind, "v1alpha1")
+	if err != nil {
+		if !errors.Is(err, errNotServed) {
+			contents.NotRead = append(contents.NotRead, live.Gap{Kind: kind, Reason: reason(err)})
+		}
+		return managed
+	}
+	keys, q := make([]object.Key, len(apps)), &query{res: res, namespaces: map[string]bool{}}
+	for i, app := range apps {
+		app.Namespace = cmp.Or(app.Namespace, contents.ArgoNamespace, "argocd")
+		keys[i], q.namespaces[app.Namespace] = app.Key(), true
+	}
+	result := r.run(ctx, q)
+	contents.NotRead = append(contents.NotRead, result.gaps(kind)...)
+	found := live.New(live.Contents{Objects: result.objects, Scopes: result.scopes})
+	for i, key := range keys {
+		if application := found.Get(key); application != nil {
+			contents.Objects, managed[i] = append(contents.Objects, application), live.Resources(application)
+		} else if found.Covers(key) {
+			contents.Keys = append(contents.Keys, key)
+		}
+	}
+	return managed
+}
