@@ -1,0 +1,189 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+)
+
+// Credential applies to the addresses that URL is a prefix of. The longest prefix wins.
+type Credential struct {
+	URL                string
+	Username, Password string
+	SSHKeyFile         string
+	KnownHostsFile     string
+	CAFile             string
+	PlainHTTP          bool // for a registry without TLS
+}
+
+func (s *Session) credential(a address) (best Credential, found bool) {
+	longest := -1
+	for _, c := range s.options.Credentials {
+		prefix, err := parseAddress(withScheme(c.URL, "https"))
+		if err != nil || prefix.host != a.host || a.climbs() || !c.suits(prefix, a) {
+			continue
+		}
+		if _, ok := below(prefix.path, a.path); ok && len(prefix.path) > longest {
+			best, longest = c, len(prefix.path)
+		}
+	}
+	return best, longest >= 0
+}
+
+func (c Credential) suits(prefix, a address) bool {
+	switch a.scheme {
+	case prefix.scheme:
+		return true
+	case "ssh":
+		return c.SSHKeyFile != ""
+	case "https", "oci":
+		return prefix.scheme != "ssh" || c.Password != ""
+	}
+	return false
+}
+
+// login is what HTTP requests to one origin carry.
+type login struct {
+	origin             string
+	username, password string
+	tls                tlsFiles
+}
+
+// login picks the configured credential, else the address's own user info, else known if it is for this origin.
+func (s *Session) login(a address, known login) login {
+	l := login{origin: a.origin(), tls: tlsFiles{ca: known.tls.ca}}
+	if known.origin == l.origin {
+		l = known
+	}
+	if a.user != nil {
+		l.username = a.user.Username()
+		l.password, _ = a.user.Password()
+	}
+	if c, ok := s.credential(a); ok {
+		l.tls.ca = cmp.Or(c.CAFile, l.tls.ca)
+		if c.Username != "" || c.Password != "" {
+			l.username, l.password = cmp.Or(c.Username, "git"), c.Password
+		}
+	}
+	return l
+}
+
+func (s *Session) gitLogin(a address) gitEnv {
+	l := s.login(a, login{})
+	env := gitEnv{secret: l.password, config: [][2]string{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}, {"fetch.unpackLimit", "1"}}}
+	if s.options.Allow != nil || l.username != "" {
+		env.config = append(env.config, [2]string{"http.followRedirects", "false"})
+	}
+	if l.tls.ca != "" {
+		env.vars = append(env.vars, "GIT_SSL_CAINFO="+l.tls.ca)
+	}
+	if a.isHTTP() && l.username+l.password != "" {
+		// With a name alone, the user's own helpers may still know the password.
+		if l.password != "" {
+			env.config = append(env.config, [2]string{"credential.helper", ""})
+		}
+		const helper = `!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$DRIFTLENS_GIT_USERNAME" "$DRIFTLENS_GIT_PASSWORD"; }; f`
+		env.config = append(env.config, [2]string{"credential." + a.origin() + ".username", l.username}, [2]string{"credential." + a.origin() + ".helper", helper})
+		env.vars = append(env.vars, "DRIFTLENS_GIT_USERNAME="+l.username, "DRIFTLENS_GIT_PASSWORD="+strings.TrimSpace(l.password))
+	}
+	if c, _ := s.credential(a); a.scheme == "ssh" && c.SSHKeyFile+c.KnownHostsFile != "" {
+		env.vars = append(env.vars, "GIT_SSH_COMMAND="+c.sshCommand())
+	}
+	return env
+}
+
+func (c Credential) sshCommand() string {
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	command := "ssh -o BatchMode=yes -o ConnectTimeout=15"
+	if c.SSHKeyFile != "" {
+		command += " -o IdentitiesOnly=yes -i " + quote(c.SSHKeyFile)
+	}
+	if c.KnownHostsFile != "" {
+		command += " -o StrictHostKeyChecking=yes -o " + quote(`UserKnownHostsFile="`+c.KnownHostsFile+`"`)
+	}
+	return command
+}
+
+// helmRepo is an entry of Helm's repositories.yaml.
+type helmRepo struct {
+	Name, URL, Username, Password string
+	CAFile                        string `yaml:"caFile"`
+	CertFile                      string `yaml:"certFile"`
+	KeyFile                       string `yaml:"keyFile"`
+	Insecure                      bool   `yaml:"insecure_skip_tls_verify"`
+	PassCredentials               bool   `yaml:"pass_credentials_all"`
+}
+
+func (r helmRepo) login(a address) login {
+	return login{a.origin(), r.Username, r.Password, tlsFiles{r.CAFile, r.CertFile, r.KeyFile, r.Insecure}}
+}
+
+func helmConfig(variable, name string) string {
+	home, _ := os.UserHomeDir()
+	base := filepath.Join(home, ".config")
+	switch runtime.GOOS {
+	case "darwin":
+		base = filepath.Join(home, "Library", "Preferences")
+	case "windows":
+		base = os.Getenv("APPDATA")
+	}
+	dir := cmp.Or(os.Getenv("HELM_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), base), "helm"))
+	if path := os.Getenv(variable); path != "" || !filepath.IsAbs(dir) && home == "" {
+		// Without a home, the path would point into the repository being checked.
+		return path
+	}
+	return filepath.Join(dir, name)
+}
+
+func readHelmRepos() ([]helmRepo, error) {
+	path := helmConfig("HELM_REPOSITORY_CONFIG", "repositories.yaml")
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var config struct{ Repositories []helmRepo }
+	// The parser's message could quote a password.
+	if err == nil && yaml.Unmarshal(data, &config) != nil {
+		err = fmt.Errorf("%s is not a valid list of Helm repositories", path)
+	}
+	return config.Repositories, err
+}
+
+// helmRepoAt returns the entry with the longest URL that a lies under. An unreadable file gives none,
+// so that it does not get in the way of public charts.
+func (s *Session) helmRepoAt(a address) (best helmRepo) {
+	repos, _ := s.helm()
+	for _, repo := range repos {
+		if prefix, err := parseAddress(repo.URL); err == nil && prefix.origin() == a.origin() && !a.climbs() {
+			if _, ok := below(prefix.path, a.path); ok && len(repo.URL) > len(best.URL) {
+				best = repo
+			}
+		}
+	}
+	return best
+}
+
+// storedCredential asks Helm's registry file, then Docker's. A broken helper must not stop an anonymous pull.
+func storedCredential(ctx context.Context, host string) auth.Credential {
+	helm, _ := credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"), credentials.StoreOptions{})
+	docker, _ := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	for _, store := range []*credentials.DynamicStore{helm, docker} {
+		if store == nil {
+			continue
+		}
+		if c, err := credentials.Credential(store)(ctx, host); err == nil && c != auth.EmptyCredential {
+			return c
+		}
+	}
+	return auth.EmptyCredential
+}

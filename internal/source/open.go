@@ -1,0 +1,213 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Open reads the repository to check. location is a folder or a URL. An empty ref means the work tree of a
+// folder, and HEAD of a URL. Unless base is empty, Checkout.Base is the merge base of base and the head.
+func (s *Session) Open(ctx context.Context, location, ref, base string) (*Checkout, error) {
+	if err := cmp.Or(checkRevision(ref), checkRevision(base)); err != nil {
+		return nil, err
+	}
+	c := &Checkout{Subdir: ".", session: s, ref: ref, base: base}
+	open := c.openFolder
+	if strings.Contains(location, "://") || scpLike.MatchString(location) && !exists(location) {
+		open = c.openURL
+	}
+	if err := open(ctx, cmp.Or(location, ".")); err != nil {
+		return nil, err
+	}
+	slices.Sort(c.Changed)
+	c.Changed = slices.Compact(c.Changed)
+	return c, nil
+}
+
+func (c *Checkout) openURL(ctx context.Context, location string) error {
+	a, err := parseAddress(location)
+	if err != nil {
+		return err
+	}
+	target, err := c.session.route(a, itself)
+	if err != nil {
+		return err
+	}
+	c.Name, c.names = Redact(location), []remoteName{{address: a}, {address: target}}
+	if target.scheme == "file" {
+		return c.openLocal(ctx, repoFolder(target))
+	}
+	if c.remote, err = c.session.remote(ctx, target); err != nil {
+		return err
+	}
+	if c.base == "" {
+		c.Head, err = c.remote.tree(ctx, c.ref)
+		return err
+	}
+	head, err := c.remote.withHistory(ctx, c.ref)
+	if err != nil {
+		return err
+	}
+	base, err := c.remote.withHistory(ctx, c.base)
+	if short, ok := strings.CutPrefix(c.base, "origin/"); ok && err != nil {
+		c.base = short
+		base, err = c.remote.withHistory(ctx, short)
+	}
+	if err != nil {
+		return fmt.Errorf("base: %w", err)
+	}
+	if c.Head, err = c.remote.history.tree(ctx, head); err != nil {
+		return err
+	}
+	err = c.compare(ctx, c.remote.history, base, head)
+	if gitSaid(err, gitDamaged) {
+		if err = cmp.Or(c.remote.history.repair(ctx, head), c.remote.history.repair(ctx, base)); err == nil {
+			err = c.compare(ctx, c.remote.history, base, head)
+		}
+	}
+	return err
+}
+
+func (c *Checkout) openFolder(ctx context.Context, location string) error {
+	root, allow := realPath(absolute(location)), c.session.options.Allow
+	// Asking before looking keeps a refusal from telling which folders exist.
+	if top := fileAddress(cmp.Or(topLevel(root), root)); !allow.allows(top, itself) && !allow.allows(fileAddress(root), itself) {
+		return notAllowed(fileAddress(absolute(location)))
+	}
+	dir, err := existingFolder(location)
+	if err != nil {
+		return err
+	}
+	if root = dir; !isBare(dir) {
+		root = topLevel(dir)
+	}
+	if root == "" {
+		return c.openPlain(dir)
+	}
+	if !allow.allows(fileAddress(root), itself) {
+		return notAllowed(fileAddress(root))
+	}
+	c.Name, c.Subdir, c.names = root, relative(root, dir), []remoteName{{address: fileAddress(root)}}
+	if c.ref == "" && !isBare(root) {
+		c.Dir = root
+	}
+	if err := c.openLocal(ctx, root); err != nil {
+		return err
+	}
+	if _, err := c.Head.Stat(c.Subdir); err != nil && c.Dir != "" && c.base == "" {
+		// The folder is empty, or one that the repository around it ignores.
+		return c.openPlain(dir)
+	}
+	return nil
+}
+
+func (c *Checkout) openPlain(dir string) (err error) {
+	if revision := cmp.Or(c.ref, c.base); revision != "" {
+		return fmt.Errorf("%s is not in a Git repository, so it has no revision %q", dir, revision)
+	}
+	c.Name, c.Dir, c.Subdir, c.local, c.names = dir, dir, ".", nil, []remoteName{{address: fileAddress(dir)}}
+	c.Head, err = c.session.diskTree(dir, nil, nil)
+	return err
+}
+
+func (c *Checkout) openLocal(ctx context.Context, root string) (err error) {
+	if c.local, err = c.session.local(ctx, root); err != nil {
+		return err
+	}
+	head := "HEAD"
+	if c.Dir == "" {
+		if head, err = c.findLocal(ctx, cmp.Or(c.ref, "HEAD")); err != nil {
+			return err
+		}
+	}
+	var (
+		group     errgroup.Group
+		remotes   []remoteName
+		untracked []string
+	)
+	group.Go(func() (err error) {
+		remotes, err = c.local.remoteNames(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		if c.Dir == "" {
+			c.Head, err = c.local.tree(ctx, head)
+		} else {
+			c.Head, untracked, err = c.session.workTree(ctx, c.local, root)
+		}
+		return err
+	})
+	if c.base != "" {
+		group.Go(func() error {
+			base, err := c.findLocal(ctx, c.base)
+			if err != nil {
+				return fmt.Errorf("base: %w", err)
+			}
+			return c.compare(ctx, c.local, base, head)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if c.base != "" {
+		c.Changed = append(c.Changed, untracked...)
+	}
+	if c.names = append(c.names, remotes...); len(remotes) > 0 && remotes[0].remote == "origin" {
+		if c.Name == root || strings.HasPrefix(c.Name, "file:") || filepath.IsAbs(c.Name) {
+			c.Name = Redact(remotes[0].text)
+		}
+	}
+	return nil
+}
+
+// findLocal takes a revision as Git does. CI checkouts often have a branch only under origin.
+func (c *Checkout) findLocal(ctx context.Context, revision string) (string, error) {
+	for _, name := range []string{revision, "refs/remotes/origin/" + strings.TrimPrefix(revision, "refs/heads/")} {
+		if id, err := c.local.commit(ctx, name); id != "" || err != nil {
+			return id, err
+		}
+	}
+	if revision == "HEAD" {
+		return "", noRevision(c.local.name, revision)
+	}
+	return "", fmt.Errorf("%w; fetch it first%s", noRevision(c.local.name, revision), shallowAdvice(ctx, c.local))
+}
+
+func shallowAdvice(ctx context.Context, repo *repository) string {
+	if out, _ := repo.query(ctx, "rev-parse", "--is-shallow-repository"); out == "true" {
+		return " (the clone is shallow: run `git fetch --unshallow`, or check out with fetch-depth: 0)"
+	}
+	return ""
+}
+
+// compare sets Base and Changed.
+func (c *Checkout) compare(ctx context.Context, repo *repository, base, head string) error {
+	common, err := repo.query(ctx, "merge-base", base, head)
+	if err != nil {
+		return err
+	}
+	if common == "" {
+		return fmt.Errorf("%s and %s have no merge base%s", c.base, cmp.Or(c.ref, "HEAD"), shallowAdvice(ctx, repo))
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		c.Base, err = repo.tree(ctx, common)
+		return err
+	})
+	group.Go(func() error {
+		args := []string{"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", common}
+		if c.Dir == "" {
+			args = append(args, head)
+		}
+		out, err := repo.git(ctx, append(args, "--")...)
+		c.Changed = records(out)
+		return err
+	})
+	return group.Wait()
+}

@@ -1,0 +1,150 @@
+// Package source reads Git repositories, Helm repositories and OCI registries, through a disk cache.
+package source
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Options configure a Session.
+type Options struct {
+	CacheDir    string     // the default is driftlens in the user's cache folder
+	Allow       *AllowList // nil allows everything
+	Mirrors     []Mirror
+	Credentials []Credential // these win over those of Git, Helm and Docker
+}
+
+// Session is one check's view of its sources: each ref, index and archive is looked up once.
+// It is safe for concurrent use.
+type Session struct {
+	options Options
+	cache   *cache
+	helm    func() ([]helmRepo, error)
+
+	// life bounds the work that a Tree does after the call that made it has returned.
+	life context.Context
+	end  context.CancelFunc
+
+	locals     memo[string, *repository]
+	remotes    memo[string, *remote]
+	trees      memo[[2]string, *Tree]
+	indexes    memo[string, *index]
+	tags       memo[string, []string]
+	registries memo[string, *registry]
+	archives   memo[[3]string, *entry]
+	files      memo[string, []byte]
+	transports memo[tlsFiles, *http.Transport]
+
+	mu      sync.Mutex
+	closers []func()
+}
+
+// NewSession does no I/O. The caller must call Close.
+func NewSession(options Options) *Session {
+	s := &Session{options: options, cache: newCache(options.CacheDir), helm: sync.OnceValues(readHelmRepos)}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+// Close ends the session's git processes and connections. Its trees cannot be read afterwards.
+func (s *Session) Close() error {
+	s.end()
+	s.mu.Lock()
+	closers := s.closers
+	s.closers = nil
+	s.mu.Unlock()
+	for _, closer := range closers {
+		closer()
+	}
+	return s.cache.close()
+}
+
+func (s *Session) onClose(closer func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closers = append(s.closers, closer)
+}
+
+// route returns the address to contact for a. Mirrors are the operator's own, so either end may be on the allow-list.
+func (s *Session) route(a address, r reach) (address, error) {
+	target := mirrored(s.options.Mirrors, a)
+	if !s.options.Allow.allows(a, r) && !s.options.Allow.allows(target, r) {
+		return address{}, notAllowed(a)
+	}
+	return target, nil
+}
+
+// memo computes a value once for each key, however many goroutines ask.
+type memo[K comparable, V any] struct {
+	mu    sync.Mutex
+	calls map[K]*call[V]
+}
+
+type call[V any] struct {
+	done      chan struct{}
+	value     V
+	err       error
+	abandoned bool // its caller gave up, which says nothing about the source
+}
+
+func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+	for {
+		m.mu.Lock()
+		c, started := m.calls[key]
+		if !started || c.abandoned {
+			if m.calls == nil {
+				m.calls = map[K]*call[V]{}
+			}
+			c = &call[V]{done: make(chan struct{})}
+			m.calls[key] = c
+			m.mu.Unlock()
+			return m.run(ctx, c, compute)
+		}
+		m.mu.Unlock()
+		select {
+		case <-c.done:
+			if !c.abandoned {
+				return c.value, c.err
+			}
+		case <-ctx.Done():
+			var zero V
+			return zero, ctx.Err()
+		}
+	}
+}
+
+func (m *memo[K, V]) run(ctx context.Context, c *call[V], compute func() (V, error)) (V, error) {
+	defer close(c.done)
+	c.value, c.err = compute()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.abandoned = c.err != nil && ctx.Err() != nil
+	return c.value, c.err
+}
+
+// transient marks a failure that another try may cure.
+type transient struct {
+	error
+	wait time.Duration // what the server asked for
+}
+
+func (t transient) Unwrap() error { return t.error }
+
+func retry[V any](ctx context.Context, try func() (V, error)) (V, error) {
+	const tries, longestWait = 4, 5 * time.Second
+	for n, pause := 1, 100*time.Millisecond; ; n, pause = n+1, pause*3 {
+		value, err := try()
+		var t transient
+		if n == tries || !errors.As(err, &t) {
+			return value, err
+		}
+		select {
+		case <-time.After(max(pause, min(t.wait, longestWait))):
+		case <-ctx.Done():
+			return value, ctx.Err()
+		}
+	}
+}
