@@ -85,11 +85,11 @@ func (a *appRead) read(ctx context.Context) error {
 	if a.app.Name == "" || a.app.Name == "." || a.app.Name == ".." {
 		return errors.New("the Application has no valid name")
 	}
-	application, err := a.ask(ctx, "", nil)
+	managed, err := a.ask(ctx, "/managed-resources", nil)
 	if answered(err, http.StatusNotFound) {
 		// Argo CD says the same of an app in another project, as when the change moves it.
 		a.app.Project = ""
-		if application, err = a.ask(ctx, "", nil); answered(err, http.StatusForbidden) || answered(err, http.StatusNotFound) {
+		if managed, err = a.ask(ctx, "/managed-resources", nil); answered(err, http.StatusForbidden) || answered(err, http.StatusNotFound) {
 			// Its objects may exist all the same, installed by Helm or by another app.
 			a.gaps = append(a.gaps, a.gap("Argo CD has no application "+a.app.Name+" yet, so it cannot show its objects"))
 			return nil
@@ -101,26 +101,32 @@ func (a *appRead) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if application.Name() == "" {
-		return errNotJSON
+	if err := a.addManaged(managed); err != nil {
+		return err
+	}
+	a.readApplication(ctx)
+	return a.readChildren(ctx)
+}
+
+// readApplication adds the Application itself, for the history of its syncs.
+func (a *appRead) readApplication(ctx context.Context) {
+	application, err := a.ask(ctx, "", nil)
+	if err == nil && application.Name() == "" {
+		err = errNotJSON
+	}
+	if err != nil {
+		a.gaps = append(a.gaps, a.gap(a.app.Name+": "+err.Error()))
+		return
 	}
 	application["apiVersion"], application["kind"] = "argoproj.io/v1alpha1", "Application"
 	a.objects = append(a.objects, application)
-	if err := a.readManaged(ctx); err != nil {
-		return err
-	}
-	return a.readChildren(ctx)
 }
 
 func keyOf(item object.Object) object.Key {
 	return object.Key{Group: item.Str("group"), Kind: item.Kind(), Namespace: item.Str("namespace"), Name: item.Str("name")}
 }
 
-func (a *appRead) readManaged(ctx context.Context) error {
-	managed, err := a.ask(ctx, "/managed-resources", nil)
-	if err != nil {
-		return err
-	}
+func (a *appRead) addManaged(managed object.Object) error {
 	for _, item := range managed.Maps("items") {
 		key := keyOf(item)
 		o, err := object.FromJSON([]byte(item.Str("liveState")))

@@ -48,7 +48,7 @@ func (r *Reader) findArgoConfig(ctx context.Context, res resource, hints []strin
 	}
 	found, err := r.list(ctx, res, "", byName("argocd-cm"))
 	if err == nil && len(found) == 0 {
-		found, err = r.list(ctx, res, "", url.Values{"labelSelector": {"app.kubernetes.io/name=argocd-cm"}})
+		found, err = r.list(ctx, res, "", filter{selectors: url.Values{"labelSelector": {"app.kubernetes.io/name=argocd-cm"}}})
 	}
 	if statusCode(err) == http.StatusForbidden {
 		for _, namespace := range unique {
@@ -75,7 +75,7 @@ func (r *Reader) argoVersion(ctx context.Context, c *catalogue, namespace string
 		if err != nil {
 			continue
 		}
-		workloads, _ := r.list(ctx, res, namespace, nil)
+		workloads, _ := r.list(ctx, res, namespace, filter{})
 		for _, workload := range workloads {
 			if version := live.ArgoVersionOf(workload); version != "" {
 				return version

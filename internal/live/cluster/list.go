@@ -15,24 +15,31 @@ import (
 
 const helmRelease = "helm.sh/release.v1"
 
+// filter narrows a list: on the server, and page by page, so that a large cluster is never in memory at once.
+type filter struct {
+	selectors url.Values
+	// keep returns what to hold of an object, or nil.
+	keep func(object.Object) object.Object
+}
+
 // list returns a whole collection or an error, never a part of one.
-func (r *Reader) list(ctx context.Context, res resource, namespace string, selectors url.Values) ([]object.Object, error) {
+func (r *Reader) list(ctx context.Context, res resource, namespace string, f filter) ([]object.Object, error) {
 	query := url.Values{"limit": {strconv.Itoa(r.pageSize)}}
 	if res.kind == (object.GroupKind{Kind: "Secret"}) {
 		query.Set("fieldSelector", "type!="+helmRelease)
 	}
-	maps.Copy(query, selectors)
-	objects, err := r.pages(ctx, res, namespace, query)
+	maps.Copy(query, f.selectors)
+	objects, err := r.pages(ctx, res, namespace, query, f)
 	if statusCode(err) == http.StatusGone {
 		// The server no longer has the revision that the list began at. One page cannot expire.
 		query.Del("limit")
 		query.Del("continue")
-		return r.pages(ctx, res, namespace, query)
+		return r.pages(ctx, res, namespace, query, f)
 	}
 	return objects, err
 }
 
-func (r *Reader) pages(ctx context.Context, res resource, namespace string, query url.Values) ([]object.Object, error) {
+func (r *Reader) pages(ctx context.Context, res resource, namespace string, query url.Values, f filter) ([]object.Object, error) {
 	var out []object.Object
 	for {
 		page, err := r.get(ctx, res.path(namespace, ""), query)
@@ -44,7 +51,10 @@ func (r *Reader) pages(ctx context.Context, res resource, namespace string, quer
 			return nil, errNotJSON
 		}
 		for _, item := range page.Maps("items") {
-			if item.Name() != "" && (res.kind.Kind != "Secret" || item.Str("type") != helmRelease) {
+			if f.keep != nil {
+				item = f.keep(item)
+			}
+			if item.Name() != "" {
 				// The items of a built-in list do not say what they are.
 				item["apiVersion"], item["kind"] = res.apiVersion(), res.kind.Kind
 				out = append(out, item)
@@ -78,6 +88,6 @@ func (r *Reader) named(ctx context.Context, res resource, namespace, name string
 	return o, err
 }
 
-func byName(name string) url.Values {
-	return url.Values{"fieldSelector": {fields.OneTermEqualSelector("metadata.name", name).String()}}
+func byName(name string) filter {
+	return filter{selectors: url.Values{"fieldSelector": {fields.OneTermEqualSelector("metadata.name", name).String()}}}
 }

@@ -25,13 +25,13 @@ type result struct {
 func (r *Reader) run(ctx context.Context, q *query) result {
 	out := result{failed: map[string]error{}}
 	if q.everywhere || len(q.namespaces) >= manyNamespaces {
-		objects, err := r.list(ctx, q.res, "", nil)
+		objects, err := r.list(ctx, q.res, "", filter{keep: q.keep})
 		switch {
 		case err == nil && q.everywhere:
 			out.add(q.res.kind, "", objects, nil)
 			return out
 		case err == nil || statusCode(err) != http.StatusForbidden && !q.everywhere:
-			out.objects = slices.DeleteFunc(objects, func(o object.Object) bool { return !q.namespaces[o.Namespace()] })
+			out.objects = objects
 			for namespace := range q.namespaces {
 				out.add(q.res.kind, namespace, nil, err)
 			}
@@ -47,7 +47,7 @@ func (r *Reader) run(ctx context.Context, q *query) result {
 			var objects []object.Object
 			var err error
 			if nameable(namespace) {
-				objects, err = r.list(ctx, q.res, namespace, nil)
+				objects, err = r.list(ctx, q.res, namespace, filter{})
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -56,6 +56,17 @@ func (r *Reader) run(ctx context.Context, q *query) result {
 	}
 	wg.Wait()
 	return out
+}
+
+// keep returns what is needed of an item in a list of the whole cluster. Outside the apps' namespaces nothing is diffed.
+func (q *query) keep(o object.Object) object.Object {
+	switch {
+	case len(q.namespaces) == 0 || q.namespaces[o.Namespace()]:
+		return o
+	case q.everywhere:
+		return o.With(nil, "metadata", "managedFields")
+	}
+	return nil
 }
 
 func (res *result) add(kind object.GroupKind, namespace string, objects []object.Object, err error) {

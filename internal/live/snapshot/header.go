@@ -15,21 +15,21 @@ const formatVersion = 1
 
 // header is a snapshot's `driftlens:` block. Kinds are spelled Kind.group.
 type header struct {
-	FormatVersion int      `json:"formatVersion"`
-	KubeVersion   string   `json:"kubeVersion,omitempty"`
-	APIVersions   []string `json:"apiVersions,omitempty"`
-	ArgoVersion   string   `json:"argoVersion,omitempty"`
-	ArgoNamespace string   `json:"argoNamespace,omitempty"`
-	ClusterScoped []string `json:"clusterScoped,omitempty"`
-	Covers        []entry  `json:"covers,omitempty"`
-	NotRead       []entry  `json:"notRead,omitempty"`
+	FormatVersion int      `json:"formatVersion" yaml:"formatVersion"`
+	KubeVersion   string   `json:"kubeVersion,omitempty" yaml:"kubeVersion,omitempty"`
+	APIVersions   []string `json:"apiVersions,omitempty" yaml:"apiVersions,omitempty"`
+	ArgoVersion   string   `json:"argoVersion,omitempty" yaml:"argoVersion,omitempty"`
+	ArgoNamespace string   `json:"argoNamespace,omitempty" yaml:"argoNamespace,omitempty"`
+	ClusterScoped []string `json:"clusterScoped,omitempty" yaml:"clusterScoped,omitempty"`
+	Covers        []entry  `json:"covers,omitempty" yaml:"covers,omitempty"`
+	NotRead       []entry  `json:"notRead,omitempty" yaml:"notRead,omitempty"`
 }
 
 type entry struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
-	Reason    string `json:"reason,omitempty"`
+	Kind      string `json:"kind" yaml:"kind"`
+	Namespace string `json:"namespace,omitempty" yaml:"namespace,omitempty"`
+	Name      string `json:"name,omitempty" yaml:"name,omitempty"`
+	Reason    string `json:"reason,omitempty" yaml:"reason,omitempty"`
 }
 
 func newHeader(c live.Contents) header {

@@ -15,13 +15,14 @@ const noData = "++++++++"
 
 // scrubber replaces whole strings with placeholders. They are numbered as they are met, so they say nothing of the text.
 type scrubber struct {
+	state   *live.State
 	fields  map[object.Key][]object.Path
 	known   *matcher
 	numbers map[string]int
 }
 
 func newScrubber(s *live.State, secrets Secrets) *scrubber {
-	sc := &scrubber{fields: inheritFields(s, secrets.Fields), numbers: map[string]int{}}
+	sc := &scrubber{state: s, fields: inheritFields(s, secrets.Fields), numbers: map[string]int{}}
 	texts := slices.Clone(secrets.Literals)
 	var names []string
 	for _, o := range s.All() {
@@ -70,7 +71,14 @@ func inheritFields(s *live.State, fields map[object.Key][]object.Path) map[objec
 
 // secretFields returns the secret fields of an object or of its last-applied configuration.
 func (sc *scrubber) secretFields(key object.Key, o object.Object) []object.Path {
-	return append(secret.Fields(o), sc.fields[key]...)
+	// Operators have fields such as "secret" and "encryptionKey" that name a Secret, and rules follow those.
+	byName := slices.DeleteFunc(secret.Fields(o), func(path object.Path) bool {
+		name, _ := o.At(path).(string)
+		field := strings.ToLower(path.LastKey())
+		return !key.IsSecret() && (strings.HasSuffix(field, "secret") || strings.HasSuffix(field, "key")) &&
+			sc.state.Get(object.Key{Kind: "Secret", Namespace: key.Namespace, Name: name}) != nil
+	})
+	return append(byName, sc.fields[key]...)
 }
 
 // secretsIn returns the strings of an object that are to be masked wherever else they occur.

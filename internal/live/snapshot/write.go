@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v2"
 
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
@@ -31,8 +31,11 @@ func Write(w io.Writer, s *live.State, secrets Secrets) error {
 	for i, gap := range kept.NotRead {
 		kept.NotRead[i].Reason = scrub.text(gap.Reason)
 	}
-	// Keys are printed in order, so kind comes last and a file that is cut off is refused.
-	data, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "driftlens": newHeader(kept), "items": items, "kind": "List"})
+	// This is kubectl's printer without its detour through JSON, which fails on some control characters.
+	// kind comes last, so that a file that is cut off is refused.
+	data, err := yaml.Marshal(yaml.MapSlice{
+		{Key: "apiVersion", Value: "v1"}, {Key: "driftlens", Value: newHeader(kept)}, {Key: "items", Value: items}, {Key: "kind", Value: "List"},
+	})
 	if err == nil {
 		_, err = w.Write(data)
 	}
