@@ -25,7 +25,7 @@ type address struct {
 }
 
 var (
-	scpLike     = regexp.MustCompile(`^(?:([^@/:]+)@)?([\w.*-]{2,}|\[[0-9a-fA-F:]+\]):([^:-].*)?$`)
+	scpLike     = regexp.MustCompile(`^(?:([^@/:]+)@)?([\w.-]+|\[[0-9a-fA-F:]+\]):([^:-].*)?$`)
 	hostAndPort = regexp.MustCompile(`^[^@/:]+(:[\d*]+)?(/|$)`)
 	validHost   = regexp.MustCompile(`^(\w[\w.-]*|\[[0-9a-f:.]+\])(:\d+)?$`)
 	validUser   = regexp.MustCompile(`^\w[\w.+@~-]*$`)

@@ -78,9 +78,32 @@ func (s *Session) login(a address, known login) login {
 	return l
 }
 
-func (s *Session) gitLogin(a address) gitEnv {
+// cloneLogins are the settings by which a clone reaches its servers. CI systems leave their token in http.<url>.extraHeader.
+const cloneLogins = `^(http\..+\.[a-z]+|credential\..*|url\..*\.insteadof|core\.sshcommand)$`
+
+// inheritedConfig returns what git would know only if it were run in the work tree being checked.
+func (s *Session) inheritedConfig(ctx context.Context) [][2]string {
+	repo := s.workRepo.Load()
+	if repo == nil {
+		return nil
+	}
+	config, _ := s.gitConfig.get(ctx, struct{}{}, func() (config [][2]string, err error) {
+		out, err := repo.query(ctx, "config", "-z", "--show-scope", "--get-regexp", cloneLogins)
+		for fields := records(out); len(fields) >= 2; fields = fields[2:] {
+			// A global core.sshCommand may come from an includeIf for this folder.
+			if key, value, _ := strings.Cut(fields[1], "\n"); fields[0] == "local" || key == "core.sshcommand" {
+				config = append(config, [2]string{key, value})
+			}
+		}
+		return config, err
+	})
+	return config
+}
+
+func (s *Session) gitLogin(ctx context.Context, a address) gitEnv {
 	l := s.login(a, login{})
 	env := gitEnv{secret: l.password, config: [][2]string{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}, {"fetch.unpackLimit", "1"}}}
+	env.config = append(env.config, s.inheritedConfig(ctx)...)
 	if s.options.Allow != nil || l.username != "" {
 		env.config = append(env.config, [2]string{"http.followRedirects", "false"})
 	}

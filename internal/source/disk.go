@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -123,7 +122,7 @@ func (d disk) folder(dir string, visible visibility, absent *node) *node {
 		visible = nil
 	}
 	n.children = sync.OnceValues(func() ([]*node, error) {
-		entries, err := fs.ReadDir(d.root.FS(), dir)
+		entries, err := d.list(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -136,6 +135,15 @@ func (d disk) folder(dir string, visible visibility, absent *node) *node {
 		return d.merge(dir, entries, visible, stored), nil
 	})
 	return n
+}
+
+func (d disk) list(dir string) ([]fs.DirEntry, error) {
+	f, err := d.root.OpenFile(dir, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.ReadDir(-1)
 }
 
 func (d disk) merge(dir string, entries []fs.DirEntry, visible visibility, stored []*node) []*node {
@@ -151,7 +159,7 @@ func (d disk) merge(dir string, entries []fs.DirEntry, visible visibility, store
 			nodes = append(nodes, d.file(name, e.Type()))
 		}
 	}
-	onDisk := slices.Clip(nodes)
+	onDisk := sortNodes(nodes)
 	for _, n := range stored {
 		if findNode(onDisk, n.name) == nil {
 			nodes = append(nodes, n)

@@ -30,7 +30,7 @@ func (s *Session) ociChart(ctx context.Context, a address, name, version string)
 	last, tag, _ := strings.Cut(last, ":")
 	a.path, a.rawPath = dir+last, ""
 	version = cmp.Or(pinned, tag, version)
-	e, err := s.pull(ctx, a, version, !isExact(version) && !isDigest(version))
+	e, err := s.pull(ctx, a, version, pinned+tag == "" && isChartRange(version))
 	if err == nil && !e.IsChart {
 		return nil, fmt.Errorf("%s at %s is not a Helm chart", a, e.Version)
 	}

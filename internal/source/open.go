@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,6 +99,9 @@ func (c *Checkout) openFolder(ctx context.Context, location string) error {
 	if err := c.openLocal(ctx, root); err != nil {
 		return err
 	}
+	if allow == nil {
+		c.session.workRepo.Store(c.local)
+	}
 	if _, err := c.Head.Stat(c.Subdir); err != nil && c.Dir != "" && c.base == "" {
 		// The folder is empty, or one that the repository around it ignores.
 		return c.openPlain(dir)
@@ -159,7 +161,8 @@ func (c *Checkout) openLocal(ctx context.Context, root string) (err error) {
 		c.Changed = append(c.Changed, untracked...)
 	}
 	if c.names = append(c.names, remotes...); len(remotes) > 0 && remotes[0].remote == "origin" {
-		if c.Name == root || strings.HasPrefix(c.Name, "file:") || filepath.IsAbs(c.Name) {
+		// A URL that a mirror sends here keeps its own name.
+		if c.names[0].scheme == "file" {
 			c.Name = Redact(remotes[0].text)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	gitTransient = regexp.MustCompile(`(error:|HTTP) (408|429|5\d\d)|Empty reply|[Cc]onnection (was )?(reset|closed)|early EOF|unexpected disconnect|transfer closed|not closed cleanly`)
+	gitTransient = regexp.MustCompile(`(error:|HTTP) (408|429|5\d\d)|Empty reply|[Cc]onnection (was )?(reset|closed)|early EOF|unexpected disconnect|transfer closed|bytes missing|not closed cleanly`)
 	gitRedirect  = regexp.MustCompile(`returned error: 30[12378]`)
 	gitRefusedID = regexp.MustCompile(`not our ref|unadvertised object|does not support shallow|couldn't find remote ref|no such remote ref|Unable to find`)
 	gitDamaged   = regexp.MustCompile(`corrupt|bad object|bad config|not a git repository|packfile|pack has|index file|\.lock'|did not send all necessary|inflate|unresolved deltas|shallow (file|line)|mismatched algorithms`)
@@ -59,7 +59,7 @@ func (r *remote) contact(ctx context.Context, timeout time.Duration, command []s
 	a := r.address
 	for redirects := 0; ; redirects++ {
 		out, err := retry(ctx, func() (string, error) {
-			out, err := r.session.gitLogin(a).run(ctx, timeout, slices.Concat(command, []string{"--", gitURL(a)}, refspecs)...)
+			out, err := r.session.gitLogin(ctx, a).run(ctx, timeout, slices.Concat(command, []string{"--", gitURL(a)}, refspecs)...)
 			if gitSaid(err, gitTransient) {
 				err = transient{error: err}
 			}
@@ -111,7 +111,7 @@ func (s *Session) movedTo(ctx context.Context, a address) (address, error) {
 
 func (r *remote) listRefs(ctx context.Context) (*refs, error) {
 	return r.refs.get(ctx, struct{}{}, func() (*refs, error) {
-		// Naming a Git folder keeps the settings of whatever repository we were started in out of it.
+		// Without a Git folder, git would take the settings of whatever repository the process is in.
 		out, err := r.contact(ctx, listTimeout, []string{"--git-dir", os.DevNull, "ls-remote", "--symref"})
 		return parseRefs(out), err
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -37,6 +38,9 @@ type Session struct {
 	archives   memo[[3]string, *entry]
 	files      memo[string, []byte]
 	transports memo[tlsFiles, *http.Transport]
+
+	workRepo  atomic.Pointer[repository] // the user's own clone, whose logins apply to fetches
+	gitConfig memo[struct{}, [][2]string]
 
 	mu      sync.Mutex
 	closers []func()

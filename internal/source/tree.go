@@ -62,7 +62,7 @@ func (t *Tree) findEscape(dir string, folder *node) string {
 			target, _ := n.read()
 			_, _, err := t.walk(name)
 			// A link whose target is missing counts too.
-			if errors.Is(err, errEscapes) || !fs.ValidPath(path.Join(dir, strings.ToValidUTF8(string(target), "_"))) {
+			if errors.Is(err, errEscapes) || !validPath(path.Join(dir, string(target))) {
 				return name
 			}
 		}
@@ -70,8 +70,11 @@ func (t *Tree) findEscape(dir string, folder *node) string {
 	return ""
 }
 
+// validPath also takes names that are not UTF-8, so that one such file does not stop a walk.
+func validPath(name string) bool { return fs.ValidPath(strings.ToValidUTF8(name, "_")) }
+
 func (t *Tree) find(op, name string) (*node, string, error) {
-	if !fs.ValidPath(name) {
+	if !validPath(name) {
 		return nil, "", &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
 	n, resolved, err := t.walk(name)
@@ -141,7 +144,7 @@ func (t *Tree) Stat(name string) (fs.FileInfo, error) {
 
 // Lstat implements fs.ReadLinkFS.
 func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
-	if name == "." || !fs.ValidPath(name) {
+	if name == "." || !validPath(name) {
 		return t.Stat(name)
 	}
 	n, _, err := t.walk(path.Dir(name))

@@ -18,6 +18,12 @@ func isExact(version string) bool {
 	return err == nil
 }
 
+// isChartRange reports whether a chart's version must be looked for in a list. A tag such as "latest" need not.
+func isChartRange(version string) bool {
+	_, err := semver.NewConstraint(cmp.Or(version, "*"))
+	return err == nil && !isExact(version)
+}
+
 // isRange is Argo CD's test for a revision: whatever reads as a version, "1.2" too, is a name.
 func isRange(revision string) bool {
 	_, notVersion := semver.NewVersion(revision)
