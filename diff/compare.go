@@ -1,0 +1,185 @@
+package diff
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/driftlens/driftlens/diff/internal/apiserver"
+	"github.com/driftlens/driftlens/diff/internal/kubectl"
+	"github.com/driftlens/driftlens/diff/internal/refusal"
+	"github.com/driftlens/driftlens/internal/object"
+)
+
+// Comparison is Argo CD's view of one object.
+type Comparison struct {
+	OutOfSync bool
+	// Changes lead from live to what Argo CD expects a sync to leave. There is at least one when OutOfSync is set.
+	Changes []object.Change
+	// Hidden are the differences that an ignore rule of the Application or of argocd-cm hides.
+	Hidden []object.Change
+	// Err means that the diff itself fails, which Argo CD shows as Unknown, unless it is an ErrNotChecked.
+	Err error
+	// Refusals holds the fields behind Err, where it has any.
+	Refusals []Refusal
+}
+
+// Compare diffs a tracked target against its live object.
+func (a *App) Compare(target, live object.Object) (c Comparison) {
+	defer func() {
+		if value := recover(); value != nil {
+			c = Comparison{Err: recovered(value)}
+		}
+	}()
+	live, err := a.schemas.inVersionOf(target, live)
+	if err != nil {
+		return Comparison{Err: err}
+	}
+	live = a.migrateTracking(target, live)
+	n := a.normalizer(target.Key())
+	changes, err := a.changes(target, live, n)
+	if failure, ok := errors.AsType[refusedError](err); ok {
+		return Comparison{Err: err, Refusals: failure}
+	}
+	c = Comparison{OutOfSync: len(changes) > 0, Changes: changes, Err: err}
+	if err == nil && len(n.rules) > 0 {
+		// Without its rules the diff may well fail; then nothing is known to be hidden.
+		all, _ := a.changes(target, live, n.withoutRules())
+		c.Hidden = missingFrom(changes, all)
+	}
+	return c
+}
+
+func (a *App) changes(target, live object.Object, n normalizer) ([]object.Change, error) {
+	server, err := a.endpoint(target, live)
+	if err != nil {
+		return nil, err
+	}
+	run := engineRun{mode: a.Mode(target), kind: server.Kind, normalizer: n, aggregated: a.settings.compare.IgnoreAggregatedRoles}
+	whole := live
+	if target, live, err = n.withoutManaged(server.Kind, target, live); err != nil {
+		return nil, err
+	}
+	sides := []*object.Object{&target, &live}
+	switch run.mode {
+	case ThreeWay:
+		// They pass through this mode untouched, at a cost.
+		live = live.With(nil, "metadata", "managedFields")
+	case ServerSide:
+		if run.dryRun, err = a.dryRunApply(server, canonical(target), whole); err != nil {
+			return nil, err
+		}
+		sides = append(sides, &run.dryRun)
+	}
+	if target.Key().IsCRD() && (run.mode != ThreeWay || live.Annotation(object.LastApplied) == "") && !n.readsValues() {
+		withoutCommonSchema(sides...)
+	}
+	before, after, err := run.diff(target, live)
+	if err != nil {
+		return nil, diffFailure(err, server, target)
+	}
+	return visibleChanges(before, after), nil
+}
+
+// readsValues reports whether a rule may depend on any part of the object.
+func (n normalizer) readsValues() bool {
+	for _, rule := range n.rules {
+		if len(rule.JQPathExpressions) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// diffFailure words an error of the engine, whose own text quotes field values.
+func diffFailure(err error, server apiserver.Endpoint, target object.Object) error {
+	request := refusal.Request{Target: target, GoType: server.GoType(), Unknown: server.Unknown(target)}
+	if refusals := exported(request.Explain(err)); len(refusals) > 0 {
+		return refusedError(refusals)
+	}
+	return errors.New("the rendered object cannot be merged into the live one")
+}
+
+func (a *App) dryRunApply(server apiserver.Endpoint, target, live object.Object) (object.Object, error) {
+	if a.dryRun != nil && !target.Key().IsSecret() {
+		result, err := a.dryRun(target)
+		if refusals := Refusals(err, target); len(refusals) > 0 {
+			return nil, refusedError(refusals)
+		} else if err != nil {
+			return nil, fmt.Errorf("%w: the dry run failed: %w", ErrNotChecked, err)
+		}
+		return result, nil
+	}
+	outcome := attempt(server, target, live, apiserver.Endpoint.Apply)
+	if len(outcome.Refusals) > 0 {
+		return nil, refusedError(outcome.Refusals)
+	} else if outcome.Err != nil {
+		return nil, outcome.Err
+	}
+	return withAdmission(outcome.Stored, target, live), nil
+}
+
+// withAdmission repeats in a predicted dry run what admission webhooks did at the last sync. A value that only
+// Argo CD ever wrote, and that is not the one it applied, was changed on its way in.
+func withAdmission(predicted, target, live object.Object) object.Object {
+	applied := kubectl.LastApplied(live)
+	if applied == nil {
+		return predicted
+	}
+	for _, field := range ownedByArgoCDAlone(live) {
+		field = refusal.Named(field, live)
+		if sent, ok := applied.At(field).(string); ok && sent == target.At(field) && sent == predicted.At(field) && sent != live.At(field) {
+			predicted = with(predicted, field, live.At(field))
+		}
+	}
+	return predicted
+}
+
+// visibleChanges lists the differences that are not the server's or kubectl's own bookkeeping.
+func visibleChanges(before, after object.Object) []object.Change {
+	tidy := func(o object.Object) object.Object {
+		o = o.With(nil, "metadata", "managedFields").With(nil, "metadata", "resourceVersion")
+		return withoutEntry(o, "annotations", object.LastApplied)
+	}
+	if before == nil {
+		return nil
+	}
+	before, after = tidy(before), tidy(after)
+	if changes := object.Changes(before, after); len(changes) > 0 {
+		return changes
+	}
+	return object.StrictChanges(before, after)
+}
+
+// missingFrom returns the changes of all that do not show in visible.
+func missingFrom(visible, all []object.Change) []object.Change {
+	return slices.DeleteFunc(all, func(change object.Change) bool {
+		return slices.ContainsFunc(visible, func(other object.Change) bool {
+			return other.Path.Equal(change.Path) || other.Path.Under(change.Path) && !change.Reordered
+		})
+	})
+}
+
+// Between compares two renders of one object. hidden holds the differences that ignore rules cover.
+func (a *App) Between(base, head object.Object) (changes, hidden []object.Change) {
+	if object.Equal(base, head) {
+		return nil, nil
+	}
+	if base == nil || head == nil {
+		return object.Changes(base, head), nil
+	}
+	n := a.normalizer(head.Key())
+	before, after := canonical(base), canonical(head)
+	between := func(n normalizer) []object.Change {
+		// A side with an unknown field is not normalised, which would make equal quantities differ.
+		return slices.DeleteFunc(object.Changes(n.apply(before), n.apply(after)), func(change object.Change) bool {
+			raw := head.At(change.Path)
+			return raw != nil && change.Old != nil && change.New != nil && object.Equal(base.At(change.Path), raw) && head["stringData"] == nil && base["stringData"] == nil
+		})
+	}
+	changes = between(n)
+	if len(n.rules) > 0 {
+		hidden = missingFrom(changes, between(n.withoutRules()))
+	}
+	return changes, hidden
+}

@@ -1,0 +1,133 @@
+package apiserver
+
+import (
+	"errors"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/driftlens/driftlens/internal/object"
+)
+
+func (c *Catalog) custom(gvk schema.GroupVersionKind, crd, version object.Object) (*Kind, error) {
+	parsed, err := c.schema(version.Map("schema", "openAPIV3Schema"))
+	if err != nil {
+		return nil, err
+	}
+	shape, err := structural.NewStructural(parsed.internal)
+	if err != nil {
+		return nil, err
+	}
+	// Pruning edits the defaults, which the cached schema shares.
+	shape = shape.DeepCopy()
+	if err := defaulting.PruneDefaults(shape); err != nil {
+		return nil, err
+	}
+	validator, openAPI, err := validation.NewSchemaValidator(parsed.internal)
+	if err != nil {
+		return nil, err
+	}
+	var declared extv1.CustomResourceSubresources
+	var sub apiextensions.CustomResourceSubresources
+	if err := convert(version["subresources"], &declared); err != nil {
+		return nil, err
+	}
+	if err := extv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(&declared, &sub, nil); err != nil {
+		return nil, err
+	}
+	k := c.untyped(gvk, shape, openAPI)
+	k.strategy = customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.Str("spec", "scope") != "Cluster",
+		gvk, validator, nil, shape, sub.Status, sub.Scale, nil)
+	return k, nil
+}
+
+// schemaless returns a kind that keeps every field. known describes what is known of it, and may be nil.
+func (c *Catalog) schemaless(gvk schema.GroupVersionKind, known *spec.Schema) *Kind {
+	shape := &structural.Structural{}
+	shape.Type, shape.XPreserveUnknownFields = "object", true
+	if known == nil {
+		known = shape.ToKubeOpenAPI()
+	}
+	return c.untyped(gvk, shape, known)
+}
+
+func (c *Catalog) untyped(gvk schema.GroupVersionKind, shape *structural.Structural, openAPI *spec.Schema) *Kind {
+	codec := untypedCodec{gvk, shape}
+	k := &Kind{gvk: gvk, codec: codec, catalog: c}
+	k.describe(sync.OnceValue(func() models { return c.customModels(gvk, openAPI) }))
+	k.manager = sync.OnceValues(func() (*managedfields.FieldManager, error) {
+		types, err := k.types()
+		if err != nil {
+			return nil, err
+		}
+		return managedfields.NewDefaultCRDFieldManager(types, codec, codec, codec, gvk, gvk.GroupVersion(), "", k.resetFields())
+	})
+	return k
+}
+
+// untypedCodec is the codec of a custom resource. It also stands in for a scheme, with a single version.
+type untypedCodec struct {
+	gvk   schema.GroupVersionKind
+	shape *structural.Structural
+}
+
+func (c untypedCodec) empty() (runtime.Object, error) { return c.New(c.gvk) }
+
+func (c untypedCodec) decode(o object.Object) (runtime.Object, error) {
+	u := &unstructured.Unstructured{Object: o.Copy()}
+	if err := c.prune(u.Object); err != nil {
+		return nil, err
+	}
+	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, c.shape)
+	c.Default(u)
+	return u, nil
+}
+
+func (c untypedCodec) encode(o runtime.Object) (object.Object, error) {
+	read, err := c.decode(o.(*unstructured.Unstructured).Object)
+	if err != nil {
+		return nil, err
+	}
+	return read.(*unstructured.Unstructured).Object, nil
+}
+
+func (c untypedCodec) prune(o map[string]any) error {
+	pruning.Prune(o, c.shape, true)
+	if err := objectmeta.Coerce(nil, o, c.shape, true, false); err != nil {
+		return err
+	}
+	return nil
+}
+
+func (c untypedCodec) Default(o runtime.Object) {
+	defaulting.Default(o.(*unstructured.Unstructured).Object, c.shape)
+}
+
+func (untypedCodec) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	u := &unstructured.Unstructured{}
+	u.SetGroupVersionKind(gvk)
+	return u, nil
+}
+
+func (untypedCodec) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
+	return in, nil
+}
+
+func (untypedCodec) Convert(_, _, _ any) error { return errors.ErrUnsupported }
+
+func (untypedCodec) ConvertFieldLabel(schema.GroupVersionKind, string, string) (string, string, error) {
+	return "", "", errors.ErrUnsupported
+}

@@ -1,0 +1,196 @@
+package apiserver
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/util/proto"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kubernetes/pkg/generated/openapi"
+
+	"github.com/driftlens/driftlens/internal/object"
+)
+
+const (
+	gvkExtension      = "x-kubernetes-group-version-kind"
+	preserveExtension = "x-kubernetes-preserve-unknown-fields"
+	refPrefix         = "#/definitions/"
+	// Untyped prefixes a second name of each kind, which a Parser knows and no Go scheme does.
+	Untyped = "Untyped"
+)
+
+// models holds the OpenAPI schemas of one kind and of the types that it refers to.
+type models struct {
+	schemas map[string]*spec.Schema
+	root    string
+	gvk     schema.GroupVersionKind
+	custom  bool
+}
+
+func reference(name string) spec.Ref { return spec.MustCreateRef(refPrefix + name) }
+
+func builtInDefinitions() map[string]common.OpenAPIDefinition {
+	// Parsing a reference is most of the cost, and the same few come up again and again.
+	refs := map[string]spec.Ref{}
+	return openapi.GetOpenAPIDefinitions(func(name string) spec.Ref {
+		if _, ok := refs[name]; !ok {
+			refs[name] = reference(name)
+		}
+		return refs[name]
+	})
+}
+
+func (c *Catalog) addClosure(into map[string]*spec.Schema, name string) {
+	definition, ok := c.definitions()[name]
+	if !ok || into[name] != nil {
+		return
+	}
+	into[name] = &definition.Schema
+	for _, dependency := range definition.Dependencies {
+		c.addClosure(into, dependency)
+	}
+}
+
+func (c *Catalog) builtInModels(gvk schema.GroupVersionKind, goType reflect.Type) models {
+	m := models{schemas: map[string]*spec.Schema{}, gvk: gvk}
+	if named, ok := reflect.New(goType).Interface().(interface{ OpenAPIModelName() string }); ok {
+		m.root = named.OpenAPIModelName()
+	}
+	if c.addClosure(m.schemas, m.root); m.schemas[m.root] == nil {
+		return c.customModels(gvk, freeForm())
+	}
+	m.setRoot(*m.schemas[m.root])
+	return m
+}
+
+func (c *Catalog) customModels(gvk schema.GroupVersionKind, root *spec.Schema) models {
+	m := models{schemas: map[string]*spec.Schema{}, root: "custom", gvk: gvk, custom: true}
+	c.addClosure(m.schemas, metav1.ObjectMeta{}.OpenAPIModelName())
+	resource, _ := withResourceFields(*root, true)
+	m.setRoot(resource)
+	return m
+}
+
+func (m models) setRoot(root spec.Schema) {
+	root.Extensions = maps.Clone(root.Extensions)
+	root.AddExtension(gvkExtension, []any{
+		map[any]any{"group": m.gvk.Group, "version": m.gvk.Version, "kind": m.gvk.Kind},
+		map[any]any{"group": m.gvk.Group, "version": m.gvk.Version, "kind": Untyped + m.gvk.Kind},
+	})
+	m.schemas[m.root] = &root
+}
+
+func freeForm() *spec.Schema {
+	s := new(spec.Schema).Typed("object", "")
+	s.AddExtension(preserveExtension, true)
+	return s
+}
+
+// withResourceFields adds apiVersion, kind and metadata to the root and to embedded resources. It copies what it changes.
+func withResourceFields(s spec.Schema, root bool) (out spec.Schema, changed bool) {
+	set := func(name string, property spec.Schema) {
+		if !changed {
+			s.Properties, changed = maps.Clone(s.Properties), true
+		}
+		s.SetProperty(name, property)
+	}
+	for name, property := range s.Properties {
+		if property, ok := withResourceFields(property, false); ok {
+			set(name, property)
+		}
+	}
+	if embedded, _ := s.Extensions.GetBool("x-kubernetes-embedded-resource"); embedded || root {
+		set("apiVersion", *spec.StringProperty())
+		set("kind", *spec.StringProperty())
+		set("metadata", *spec.RefSchema(refPrefix + metav1.ObjectMeta{}.OpenAPIModelName()))
+	}
+	if s.Items != nil && s.Items.Schema != nil {
+		if item, ok := withResourceFields(*s.Items.Schema, false); ok {
+			s.Items, changed = &spec.SchemaOrArray{Schema: &item}, true
+		}
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		if item, ok := withResourceFields(*s.AdditionalProperties.Schema, false); ok {
+			s.AdditionalProperties, changed = &spec.SchemaOrBool{Allows: true, Schema: &item}, true
+		}
+	}
+	return s, changed
+}
+
+func (k *Kind) describe(get func() models) {
+	k.types = sync.OnceValues(func() (managedfields.TypeConverter, error) {
+		return managedfields.NewTypeConverter(get().schemas, false)
+	})
+	k.parser = sync.OnceValues(func() (*managedfields.GvkParser, error) {
+		return managedfields.NewGVKParser(get().published(), false)
+	})
+}
+
+// published is the OpenAPI v2 view of the models, which is what Argo CD reads.
+type published map[string]proto.Schema
+
+func (p published) LookupModel(name string) proto.Schema { return p[name] }
+func (p published) ListModels() []string                 { return object.SortedKeys(p) }
+
+func (m models) published() published {
+	p := published{}
+	for name, s := range m.schemas {
+		if v2, ok := s.Extensions[common.ExtensionV2Schema].(spec.Schema); ok {
+			s = &v2
+		}
+		p[name] = p.convert(s, m.custom && name == m.root)
+	}
+	return p
+}
+
+// convert loses what a cluster loses when it publishes a CRD as v2: defaults, and the shape of nullable and free-form fields.
+func (p published) convert(s *spec.Schema, custom bool) proto.Schema {
+	base := proto.BaseSchema{Extensions: s.Extensions}
+	if _, ok := s.Extensions["x-kubernetes-unions"]; ok {
+		base.Extensions = maps.Clone(s.Extensions)
+		delete(base.Extensions, "x-kubernetes-unions")
+	}
+	if !custom {
+		base.Default = s.Default
+	}
+	preserves, _ := s.Extensions.GetBool(preserveExtension)
+	_, root := s.Extensions[gvkExtension]
+	switch ref := s.Ref.String(); {
+	case ref != "":
+		return &publishedRef{base, p, ref[len(refPrefix):]}
+	case len(s.Type) != 1 || custom && s.Nullable:
+		return &proto.Arbitrary{BaseSchema: base}
+	case s.Type[0] == "array" && (preserves || s.Items == nil || s.Items.Schema == nil):
+		return &proto.Arbitrary{BaseSchema: base}
+	case s.Type[0] == "array":
+		return &proto.Array{BaseSchema: base, SubType: p.convert(s.Items.Schema, custom)}
+	case s.Type[0] != "object":
+		return &proto.Primitive{BaseSchema: base, Type: s.Type[0], Format: s.Format}
+	case len(s.Properties) > 0 && (!preserves || root || s.Extensions[inferredExtension] != nil):
+		kind := &proto.Kind{BaseSchema: base, Fields: make(map[string]proto.Schema, len(s.Properties)), FieldOrder: slices.Sorted(maps.Keys(s.Properties))}
+		for name, property := range s.Properties {
+			kind.Fields[name] = p.convert(&property, custom)
+		}
+		return kind
+	case s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil:
+		return &proto.Map{BaseSchema: base, SubType: p.convert(s.AdditionalProperties.Schema, custom)}
+	}
+	return &proto.Map{BaseSchema: base, SubType: &proto.Arbitrary{}}
+}
+
+type publishedRef struct {
+	proto.BaseSchema
+	models published
+	name   string
+}
+
+func (r *publishedRef) Reference() string            { return r.name }
+func (r *publishedRef) SubSchema() proto.Schema      { return r.models[r.name] }
+func (r *publishedRef) GetName() string              { return r.name }
+func (r *publishedRef) Accept(v proto.SchemaVisitor) { v.VisitReference(r) }
