@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,7 +94,7 @@ func syntaxError(text []byte) error {
 			return nil
 		} else if err != nil {
 			syntax := object.NewSyntaxError(err, 1)
-			syntax.Reason = withoutContent(errors.New(syntax.Reason)).Error()
+			syntax.Reason = contentStart.ReplaceAllString(syntax.Reason, "$1")
 			return syntax
 		}
 	}
@@ -141,8 +142,8 @@ func (r *resolver) isKustomizationOf(file, dir string) bool {
 // innermost returns the cause of an error, and the folder in which it arose.
 func innermost(text, dir string) (cause, where string) {
 	for {
-		if quoted, ok := strings.CutPrefix(text, "accumulateDirectory: "); ok {
-			text, _ = strconv.Unquote(quoted)
+		if inner, ok := strings.CutPrefix(text, "accumulateDirectory: "); ok {
+			text, _ = strconv.Unquote(inner)
 			continue
 		}
 		prefix := wrapping.FindString(text)
@@ -162,8 +163,10 @@ var (
 	contentStart = regexp.MustCompile(`(?s)(unable to parse SM or JSON patch|illegally qualifies as both|literal sources|env source files|` +
 		`invalid utf8 bytes|testing value \S+ failed|wrong node kind: expected \w+ but got \w+|invalid map key|unsupported value|` +
 		`cannot unmarshal \S+|cannot decode \S+|failed to (?:un)?marshal|merging (?:config|vars|CRDs)|` +
-		`must specify a target for JSON patch|(?:multiple strategic-merge|Multiple Strategic-Merge) [pP]atches|unexpected kind|value is not|too many possible referral targets).*`)
-	dump = regexp.MustCompile("(?s)( in object| in yaml| from generator &)?[ :]*(map\\[|[&]?\\{|`|\\[patch: |\n).*")
+		`must specify a target for JSON patch|(?:multiple strategic-merge|Multiple Strategic-Merge) [pP]atches|unexpected kind|value is not|out of bounds|too many possible referral targets).*`)
+	// quoted matches text in double quotes; where that is an object's id, the first group holds it.
+	quoted = regexp.MustCompile(`("\w+\.[\w.\[\]-]+/[\w.:\[\]-]+")|"(?:[^"\\]|\\.)*"`)
+	dump   = regexp.MustCompile("(?s)( in object| in yaml| from generator &)?[ :]*(map\\[|[&]?\\{|`|\\[patch: |\n).*")
 )
 
 // withoutContent cuts an error of Kustomize where it starts to quote its input, which may be secret.
@@ -176,7 +179,9 @@ func withoutContent(err error) error {
 	text = contentStart.ReplaceAllString(text, "$1")
 	text = strings.NewReplacer("literal sources", "a generator's literal is not of the form key=value",
 		"env source files", "a generator's env file is not valid UTF-8").Replace(text)
-	text = dump.ReplaceAllString(text, "")
+	text = quoted.ReplaceAllStringFunc(dump.ReplaceAllString(text, ""), func(match string) string {
+		return cmp.Or(quoted.FindStringSubmatch(match)[1], "…")
+	})
 	if len(text) > maxReason {
 		text = strings.ToValidUTF8(text[:maxReason], "") + "…"
 	}

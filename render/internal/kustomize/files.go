@@ -111,11 +111,13 @@ func isInline(entry string) bool {
 }
 
 func (r *resolver) fileOrInline(l *layer, entry string) (string, error) {
-	if isInline(entry) {
-		return inlineYAML(l, entry)
-	}
 	if err := checkInline(entry); err != nil {
 		return "", err
+	}
+	if isInline(entry) {
+		// Kustomize would take text that does not parse for a path, and print it.
+		_, err := r.parse([]byte(entry))
+		return entry, err
 	}
 	return r.yamlFile(l, entry)
 }

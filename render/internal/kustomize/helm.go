@@ -231,6 +231,7 @@ func (r *resolver) markGenerated(stream []byte) ([]byte, error) {
 		if err := node.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {
 			return nil, fmt.Errorf("the annotations of %s %s are no map", node.GetKind(), node.GetName())
 		}
+		settleFolded(node.YNode())
 		text, err := node.String()
 		if err != nil {
 			return nil, withoutContent(err)
@@ -238,4 +239,18 @@ func (r *resolver) markGenerated(stream []byte) ([]byte, error) {
 		out.WriteString("---\n" + text)
 	}
 	return out.Bytes(), nil
+}
+
+// settleFolded gives folded scalars the value that they have after being written once, which is as often as
+// Kustomize writes them. The YAML library adds a line break before an indented line each time.
+func settleFolded(node *kyaml.Node) {
+	if node.Style&kyaml.FoldedStyle != 0 {
+		var value map[string]string
+		if text, err := kyaml.Marshal(map[string]*kyaml.Node{"v": node}); err == nil && kyaml.Unmarshal(text, &value) == nil {
+			node.Value, node.Style = value["v"], kyaml.DoubleQuotedStyle
+		}
+	}
+	for _, child := range node.Content {
+		settleFolded(child)
+	}
 }
