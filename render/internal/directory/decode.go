@@ -43,7 +43,7 @@ func decodeYAML(text []byte) ([]Manifest, error) {
 			manifests = append(manifests, Manifest{Object: o, Line: document.Line})
 		}
 	}
-	return manifests, nil
+	return manifests, nil //nolint:nilerr // Such a file is some other YAML.
 }
 
 func looksLikeManifest(text []byte) bool {

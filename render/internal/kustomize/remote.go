@@ -137,7 +137,7 @@ func (r *resolver) remoteFile(l *layer, entry string) (local string, text []byte
 	}
 	text, err = r.fetch(entry)
 	if mayBeGit && (err != nil || !startsWithObject(text)) {
-		return "", nil, nil
+		return "", nil, nil //nolint:nilerr // What cannot be downloaded is cloned.
 	} else if err != nil {
 		return "", nil, err
 	}

@@ -65,7 +65,7 @@ func (m *mount) lstat(name string) (fs.FileInfo, error) {
 }
 
 // follow returns name without symlinks, as far as the source shows them.
-func (m *mount) follow(name string, links int) (real string, info fs.FileInfo, err error) {
+func (m *mount) follow(name string, links int) (resolved string, info fs.FileInfo, err error) {
 	if !fs.ValidPath(name) {
 		return "", nil, errOutside
 	}
@@ -133,7 +133,7 @@ func (t *tree) split(absolute string) (*mount, string) {
 func under(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
 // locate returns an absolute path without symlinks, and whether it is a folder.
-func (t *tree) locate(absolute string) (real string, isDir bool, err error) {
+func (t *tree) locate(absolute string) (resolved string, isDir bool, err error) {
 	absolute = path.Clean(absolute)
 	if _, ok := t.written[absolute]; ok {
 		return absolute, false, nil
@@ -177,11 +177,11 @@ func (t *tree) show(absolute string) string {
 }
 
 func (t *tree) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
-	real, isDir, err := t.locate(name)
+	resolved, isDir, err := t.locate(name)
 	if err != nil || isDir {
-		return filesys.ConfirmedDir(real), "", err
+		return filesys.ConfirmedDir(resolved), "", err
 	}
-	return filesys.ConfirmedDir(path.Dir(real)), path.Base(real), nil
+	return filesys.ConfirmedDir(path.Dir(resolved)), path.Base(resolved), nil
 }
 
 func (t *tree) ReadFile(name string) ([]byte, error) {
