@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kube-aggregator/pkg/registry/apiservice"
+	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingwebhookconfiguration"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicybinding"
@@ -174,7 +175,16 @@ func (c typedCodec) encode(o runtime.Object) (object.Object, error) {
 		}
 	}
 	c.scheme.Default(versioned)
-	versioned.GetObjectKind().SetGroupVersionKind(c.gvk)
+	// Conversion itself adds fields, such as the kind of a claim template.
+	if o, err = c.scheme.UnsafeConvertToVersion(versioned, c.hub()); err != nil {
+		return nil, err
+	}
+	if service, ok := o.(*core.Service); ok && service.Spec.Type == core.ServiceTypeExternalName {
+		service.Spec.InternalTrafficPolicy = nil
+	}
+	if versioned, err = c.scheme.UnsafeConvertToVersion(o, c.gvk.GroupVersion()); err != nil {
+		return nil, err
+	}
 	return runtime.DefaultUnstructuredConverter.ToUnstructured(versioned)
 }
 

@@ -36,7 +36,7 @@ func (c *Catalog) custom(gvk schema.GroupVersionKind, crd, version object.Object
 	if err := defaulting.PruneDefaults(shape); err != nil {
 		return nil, err
 	}
-	validator, openAPI, err := validation.NewSchemaValidator(parsed.internal)
+	validator, _, err := validation.NewSchemaValidator(parsed.internal)
 	if err != nil {
 		return nil, err
 	}
@@ -48,26 +48,23 @@ func (c *Catalog) custom(gvk schema.GroupVersionKind, crd, version object.Object
 	if err := extv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(&declared, &sub, nil); err != nil {
 		return nil, err
 	}
-	k := c.untyped(gvk, shape, openAPI)
+	k := c.untyped(gvk, shape, shape.ToKubeOpenAPI)
 	k.strategy = customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.Str("spec", "scope") != "Cluster",
 		gvk, validator, nil, shape, sub.Status, sub.Scale, nil)
 	return k, nil
 }
 
-// schemaless returns a kind that keeps every field. known describes what is known of it, and may be nil.
+// schemaless returns a kind that keeps every field. known describes what is known of it.
 func (c *Catalog) schemaless(gvk schema.GroupVersionKind, known *spec.Schema) *Kind {
 	shape := &structural.Structural{}
 	shape.Type, shape.XPreserveUnknownFields = "object", true
-	if known == nil {
-		known = shape.ToKubeOpenAPI()
-	}
-	return c.untyped(gvk, shape, known)
+	return c.untyped(gvk, shape, func() *spec.Schema { return known })
 }
 
-func (c *Catalog) untyped(gvk schema.GroupVersionKind, shape *structural.Structural, openAPI *spec.Schema) *Kind {
+func (c *Catalog) untyped(gvk schema.GroupVersionKind, shape *structural.Structural, openAPI func() *spec.Schema) *Kind {
 	codec := untypedCodec{gvk, shape}
 	k := &Kind{gvk: gvk, codec: codec, catalog: c}
-	k.describe(sync.OnceValue(func() models { return c.customModels(gvk, openAPI) }))
+	k.describe(sync.OnceValue(func() models { return c.customModels(gvk, openAPI()) }))
 	k.manager = sync.OnceValues(func() (*managedfields.FieldManager, error) {
 		types, err := k.types()
 		if err != nil {

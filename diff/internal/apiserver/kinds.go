@@ -110,7 +110,7 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind, crd object.Object) (*Kind, e
 	version := Version(crd, gvk.Version)
 	openAPI := version.Map("schema", "openAPIV3Schema")
 	if openAPI == nil {
-		return c.kinds.get(kindKey{gvk: gvk}, func() (*Kind, error) { return c.schemaless(gvk, nil), nil })
+		return c.kinds.get(kindKey{gvk: gvk}, func() (*Kind, error) { return c.schemaless(gvk, freeForm()), nil })
 	}
 	key := kindKey{gvk, c.digest(openAPI), object.Text([]any{crd.Get("spec", "scope"), version["subresources"]})}
 	return c.kinds.get(key, func() (*Kind, error) {

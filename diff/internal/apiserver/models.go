@@ -3,18 +3,14 @@ package apiserver
 import (
 	"maps"
 	"reflect"
-	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/common"
-	"k8s.io/kube-openapi/pkg/util/proto"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kubernetes/pkg/generated/openapi"
-
-	"github.com/driftlens/driftlens/internal/object"
 )
 
 const (
@@ -128,69 +124,6 @@ func (k *Kind) describe(get func() models) {
 		return managedfields.NewTypeConverter(get().schemas, false)
 	})
 	k.parser = sync.OnceValues(func() (*managedfields.GvkParser, error) {
-		return managedfields.NewGVKParser(get().published(), false)
+		return managedfields.NewGVKParser(publish(get()), false)
 	})
 }
-
-// published is the OpenAPI v2 view of the models, which is what Argo CD reads.
-type published map[string]proto.Schema
-
-func (p published) LookupModel(name string) proto.Schema { return p[name] }
-func (p published) ListModels() []string                 { return object.SortedKeys(p) }
-
-func (m models) published() published {
-	p := published{}
-	for name, s := range m.schemas {
-		if v2, ok := s.Extensions[common.ExtensionV2Schema].(spec.Schema); ok {
-			s = &v2
-		}
-		p[name] = p.convert(s, m.custom && name == m.root)
-	}
-	return p
-}
-
-// convert loses what a cluster loses when it publishes a CRD as v2: defaults, and the shape of nullable and free-form fields.
-func (p published) convert(s *spec.Schema, custom bool) proto.Schema {
-	base := proto.BaseSchema{Extensions: s.Extensions}
-	if _, ok := s.Extensions["x-kubernetes-unions"]; ok {
-		base.Extensions = maps.Clone(s.Extensions)
-		delete(base.Extensions, "x-kubernetes-unions")
-	}
-	if !custom {
-		base.Default = s.Default
-	}
-	preserves, _ := s.Extensions.GetBool(preserveExtension)
-	_, root := s.Extensions[gvkExtension]
-	switch ref := s.Ref.String(); {
-	case ref != "":
-		return &publishedRef{base, p, ref[len(refPrefix):]}
-	case len(s.Type) != 1 || custom && s.Nullable:
-		return &proto.Arbitrary{BaseSchema: base}
-	case s.Type[0] == "array" && (preserves || s.Items == nil || s.Items.Schema == nil):
-		return &proto.Arbitrary{BaseSchema: base}
-	case s.Type[0] == "array":
-		return &proto.Array{BaseSchema: base, SubType: p.convert(s.Items.Schema, custom)}
-	case s.Type[0] != "object":
-		return &proto.Primitive{BaseSchema: base, Type: s.Type[0], Format: s.Format}
-	case len(s.Properties) > 0 && (!preserves || root || s.Extensions[inferredExtension] != nil):
-		kind := &proto.Kind{BaseSchema: base, Fields: make(map[string]proto.Schema, len(s.Properties)), FieldOrder: slices.Sorted(maps.Keys(s.Properties))}
-		for name, property := range s.Properties {
-			kind.Fields[name] = p.convert(&property, custom)
-		}
-		return kind
-	case s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil:
-		return &proto.Map{BaseSchema: base, SubType: p.convert(s.AdditionalProperties.Schema, custom)}
-	}
-	return &proto.Map{BaseSchema: base, SubType: &proto.Arbitrary{}}
-}
-
-type publishedRef struct {
-	proto.BaseSchema
-	models published
-	name   string
-}
-
-func (r *publishedRef) Reference() string            { return r.name }
-func (r *publishedRef) SubSchema() proto.Schema      { return r.models[r.name] }
-func (r *publishedRef) GetName() string              { return r.name }
-func (r *publishedRef) Accept(v proto.SchemaVisitor) { v.VisitReference(r) }
