@@ -2,9 +2,32 @@
 package rendered
 
 import (
+	"context"
+	"io/fs"
+
 	"github.com/driftlens/driftlens/internal/app"
+	"github.com/driftlens/driftlens/internal/app/appset"
 	"github.com/driftlens/driftlens/internal/object"
 )
+
+// Sources gives the renderer what it reads.
+type Sources interface {
+	// Tree returns a Git repository's or OCI artifact's files. An empty URL means the repository being checked.
+	Tree(ctx context.Context, repoURL, revision string) (Tree, error)
+	// Chart returns a chart's archive.
+	Chart(ctx context.Context, repo, name, version string) ([]byte, error)
+	URL(ctx context.Context, url string) ([]byte, error)
+}
+
+// Tree is a repository at one revision.
+type Tree struct {
+	Files fs.ReadLinkFS `json:"-"`
+	// Repo names it for causes. It is empty for the files of the change being checked.
+	Repo     string
+	Revision string
+	// EscapingLink is a symlink that leaves the repository, if there is one.
+	EscapingLink string
+}
 
 // Request says what to render.
 type Request struct {
@@ -16,6 +39,10 @@ type Request struct {
 	APIVersions []string
 	// KustomizeBuildOptions is argocd-cm's, or nil where that is not known.
 	KustomizeBuildOptions *string
+	// Clusters are those of the configuration, for ApplicationSets; nil means that they are not known.
+	Clusters []appset.Cluster
+	// Bootstrap is set where the app stands for a folder of this repository that no Application renders.
+	Bootstrap bool
 	// Flags holds Helm's own flags, where the app stands for a chart named on the command line.
 	Flags *HelmFlags
 }
@@ -24,6 +51,8 @@ type Request struct {
 type HelmFlags struct {
 	Files          []File
 	Set, SetString []string
+	// Archive is the chart, where it was named as a file.
+	Archive []byte
 }
 
 // File is a file's name and content.
@@ -42,6 +71,8 @@ type Result struct {
 	Notes []Note
 	// Secrets lists the secret values, for masking.
 	Secrets []string
+	// SecretValues lists their values paths.
+	SecretValues []object.Path
 	// NotChecked says what could not be rendered, and why.
 	NotChecked []string
 	// Partial is set where objects are missing for that reason.
@@ -50,6 +81,8 @@ type Result struct {
 	ValuesFiles []string
 	// Manifests lists the files of this repository that went in as objects.
 	Manifests []string
+	// Children are the Applications among the objects, and those of the ApplicationSets among them.
+	Children Found
 }
 
 // Object is a rendered object, with its destination namespace.
@@ -117,7 +150,7 @@ type Cause struct {
 	File string `json:",omitempty"`
 	Repo string `json:",omitempty"`
 	Line int    `json:",omitempty"`
-	// Text is that line, with its secrets masked.
+	// Text is that line as it is written, secrets included.
 	Text string `json:",omitempty"`
 	// Source is the index of the Application's source.
 	Source int `json:",omitempty"`
@@ -162,8 +195,6 @@ type NoteKind string
 const (
 	// Unread is a value that no template reads.
 	Unread NoteKind = "unread"
-	// Idle is a value that a template may read, but that changes nothing with the other values as they are.
-	Idle NoteKind = "idle"
 	// Overridden is a value that a later file or parameter replaces.
 	Overridden NoteKind = "overridden"
 	// Swallowed is a zero or false that a template's default function treats as unset.
@@ -183,6 +214,10 @@ type Note struct {
 	Detail string
 	// Harmless is set where the note is true but nothing is lost, such as an unread value that equals the default.
 	Harmless bool
+	// Helm3Only is set where Helm 4 reads the value as it was meant.
+	Helm3Only bool
+	// Printed is the value as the template prints it, which may be a secret.
+	Printed string
 	// Suggestion is the path that was probably meant.
 	Suggestion object.Path `json:",omitempty"`
 	// Edits would mend it.
@@ -204,6 +239,8 @@ const (
 	Append Op = "append"
 	// Quote puts the text at Path in quotes.
 	Quote Op = "quote"
+	// Clean replaces the typographic quotes and spaces on the line with plain ones.
+	Clean Op = "clean"
 	// Join makes one map of a key that is written twice.
 	Join Op = "join"
 )
@@ -227,8 +264,6 @@ type Found struct {
 	Skipped []Broken
 	// Bootstraps are charts and kustomizations that hold Applications; they count unless an app renders them.
 	Bootstraps []app.Source
-	// ArgoCM is the argocd-cm ConfigMap, where the repository holds exactly one.
-	ArgoCM object.Object `json:",omitempty"`
 }
 
 // Broken names an Application or ApplicationSet and what is wrong with it.
@@ -236,4 +271,16 @@ type Broken struct {
 	Name   string
 	Origin app.Origin
 	Reason string
+}
+
+// Add joins another search's results to these.
+func (f *Found) Add(other Found) {
+	f.Apps, f.Bootstraps = append(f.Apps, other.Apps...), append(f.Bootstraps, other.Bootstraps...)
+	f.Broken, f.Skipped = append(f.Broken, other.Broken...), append(f.Skipped, other.Skipped...)
+}
+
+// Rewrite is a file before and after an Edit.
+type Rewrite struct {
+	File          string
+	Before, After []byte
 }

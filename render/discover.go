@@ -1,0 +1,249 @@
+package render
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/driftlens/driftlens/internal/app"
+	"github.com/driftlens/driftlens/internal/app/appset"
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/yamlpos"
+	"github.com/driftlens/driftlens/render/internal/kustomize"
+	"github.com/driftlens/driftlens/render/internal/remote"
+)
+
+// search lists the places that may hold Applications. The parent finds them by their text, and a child parses them.
+type search struct {
+	Files []string
+	// Charts have templates that print Applications. Kustomizations are all that change their resources.
+	Charts, Kustomizations []string
+	Clusters               []appset.Cluster
+}
+
+var (
+	applicationKind = regexp.MustCompile(`["']?kind["']?\s*:\s*["']?Application(Set)?\b`)
+	transforms      = regexp.MustCompile(`(?m)^(patches\w*|name(Prefix|Suffix)|replacements|components|transformers|helmCharts|vars):`)
+)
+
+func mentionsApplication(data []byte) bool {
+	text := yamlpos.Text(data)
+	return bytes.Contains(text, []byte("argoproj.io/")) && applicationKind.Match(text)
+}
+
+func scan(files fs.FS, dir string) (search, error) {
+	var s search
+	charts := map[string]bool{}
+	err := fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil && name == dir:
+			return err
+		case err != nil, entry.IsDir() && entry.Name() == "node_modules":
+			return fs.SkipDir // A submodule that cannot be read fails the apps that use it.
+		case entry.IsDir():
+			return nil
+		}
+		isKustomization := strings.EqualFold(strings.TrimSuffix(entry.Name(), path.Ext(name)), "kustomization")
+		chart := chartAround(files, name)
+		if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) && !isKustomization && chart == "" {
+			return nil
+		}
+		switch data, err := fs.ReadFile(files, name); {
+		case err != nil:
+		case isKustomization:
+			if transforms.Match(data) {
+				s.Kustomizations = append(s.Kustomizations, path.Dir(name))
+			}
+		case entry.Name() == "Chart.yaml" && bytes.Contains(data, []byte("name: argocd-apps")):
+			charts[path.Dir(name)] = true
+		case !mentionsApplication(data):
+		case chart != "":
+			charts[chart] = true
+		default:
+			s.Files = append(s.Files, name)
+		}
+		return nil
+	})
+	s.Charts = object.SortedKeys(charts)
+	return s, err
+}
+
+// chartAround returns the outermost chart whose templates hold the file, or "".
+func chartAround(files fs.FS, name string) string {
+	if !strings.Contains("/"+name, "/templates/") {
+		return ""
+	}
+	found := ""
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if base := path.Base(dir); base == "templates" || found != "" && base == "charts" {
+			if _, err := fs.Stat(files, path.Join(path.Dir(dir), "Chart.yaml")); err == nil {
+				found = path.Dir(dir)
+			}
+		}
+	}
+	return found
+}
+
+// finder collects Applications from objects.
+type finder struct {
+	rendered.Found
+	sources  *remote.Sources
+	clusters []appset.Cluster
+}
+
+func discover(sources *remote.Sources, s search) (rendered.Found, error) {
+	tree, err := sources.Tree("", "")
+	if err != nil {
+		return rendered.Found{}, err
+	}
+	f := finder{sources: sources, clusters: s.Clusters}
+	for _, name := range s.Files {
+		data, err := tree.ReadFile(name)
+		if err != nil {
+			return rendered.Found{}, err
+		}
+		for _, doc := range object.Documents(yamlpos.Text(data)) {
+			if mentionsApplication(doc.Text) {
+				f.document(tree, name, doc)
+			}
+		}
+	}
+	for _, dir := range s.Charts {
+		f.Bootstraps = append(f.Bootstraps, app.Source{Path: dir, Helm: &app.Helm{}})
+	}
+	f.Bootstraps = append(f.Bootstraps, topKustomizations(tree, s)...)
+	return f.Found, nil
+}
+
+func (f *finder) document(tree fs.FS, file string, doc object.Document) {
+	o, err := doc.Decode()
+	if err != nil {
+		f.Broken = append(f.Broken, brokenFile(file, doc.Text, doc.Line, object.InFile(file, err).Error()))
+		return
+	}
+	for i, item := range o.Flatten() {
+		origin := app.Origin{File: file, Line: doc.Line}
+		if o["items"] != nil {
+			origin.Root = object.Field("items").Index(i)
+		}
+		if !isWhole(item) && underKustomization(tree, file) {
+			continue // A patch.
+		}
+		f.add(item, origin)
+	}
+}
+
+func isWhole(o object.Object) bool {
+	if app.IsSet(o) {
+		return o.Get("spec", "generators") != nil && o.Get("spec", "template", "spec", "destination") != nil
+	}
+	return o.Get("spec", "destination") != nil && (o.Str("spec", "source", "repoURL") != "" || o.Get("spec", "sources") != nil)
+}
+
+func underKustomization(tree fs.FS, file string) bool {
+	for dir := path.Dir(file); ; dir = path.Dir(dir) {
+		if kustomize.Find(tree, dir) != "" {
+			return true
+		} else if dir == "." {
+			return false
+		}
+	}
+}
+
+var nameInText = regexp.MustCompile(`(?m)^\s{1,4}name:\s*["']?([a-z0-9][a-z0-9.-]*)`)
+
+// brokenFile names what cannot be parsed by its first name, or else by its file.
+func brokenFile(file string, text []byte, line int, reason string) rendered.Broken {
+	name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	if _, rest, ok := bytes.Cut(text, []byte("metadata:")); ok {
+		if match := nameInText.FindSubmatch(rest); match != nil {
+			name = string(match[1])
+		}
+	}
+	return rendered.Broken{Name: name, Origin: app.Origin{File: file, Line: line}, Reason: reason}
+}
+
+// add takes an Application, or the Applications of an ApplicationSet, and ignores anything else.
+func (f *finder) add(o object.Object, origin app.Origin) {
+	broken := func(err error) rendered.Broken {
+		return rendered.Broken{Name: o.Name(), Origin: origin, Reason: placed(origin.File, origin.Line, err).Error()}
+	}
+	switch {
+	case app.IsApplication(o):
+		found, err := app.FromObject(o)
+		if err == nil && found.Name == "" {
+			err = errors.New("the Application has no metadata.name")
+		}
+		if err != nil {
+			f.Broken = append(f.Broken, broken(err))
+			return
+		}
+		found.Origin = origin
+		f.Apps = append(f.Apps, found)
+	case app.IsSet(o):
+		set, err := appset.Expand(o, appset.Inputs{Git: f.sources.Git, Clusters: f.clusters, ClustersKnown: f.clusters != nil})
+		if err != nil {
+			f.Broken = append(f.Broken, broken(fmt.Errorf("ApplicationSet %s: %w", o.Name(), err)))
+		}
+		for _, reason := range set.NotChecked {
+			f.Skipped = append(f.Skipped, rendered.Broken{Name: o.Name(), Origin: origin, Reason: reason})
+		}
+		origin.Root, origin.Generated = origin.Root.Child("spec", "template"), true
+		for _, generated := range set.Applications {
+			f.add(generated, origin)
+		}
+	}
+}
+
+func placed(file string, line int, err error) error {
+	switch {
+	case file == "":
+		return err
+	case line == 0:
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return fmt.Errorf("%s:%d: %w", file, line, err)
+}
+
+// readLog notes the files that are read through it.
+type readLog struct {
+	*remote.Tree
+	read map[string]bool
+}
+
+func (r readLog) ReadFile(name string) ([]byte, error) {
+	r.read[name] = true
+	return r.Tree.ReadFile(name)
+}
+
+// topKustomizations returns those that change Applications and that no other such kustomization includes.
+func topKustomizations(tree *remote.Tree, s search) []app.Source {
+	if !slices.ContainsFunc(s.Files, func(file string) bool { return underKustomization(tree, file) }) {
+		return nil
+	}
+	reach := map[string]map[string]bool{}
+	for _, dir := range s.Kustomizations {
+		log := readLog{tree, map[string]bool{}}
+		kustomize.Reach(kustomize.Input{Repo: log, Dir: dir})
+		if slices.ContainsFunc(s.Files, func(file string) bool { return log.read[file] }) {
+			reach[dir] = log.read
+		}
+	}
+	var tops []app.Source
+	for _, dir := range object.SortedKeys(reach) {
+		included := false
+		for other, read := range reach {
+			included = included || other != dir && read[kustomize.Find(tree, dir)]
+		}
+		if !included {
+			tops = append(tops, app.Source{Path: dir, Kustomize: &app.Kustomize{}})
+		}
+	}
+	return tops
+}

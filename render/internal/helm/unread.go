@@ -1,0 +1,211 @@
+package helm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/yamlpos"
+	"github.com/driftlens/driftlens/render/internal/lab"
+)
+
+// Notes says which of the user's values do not mean what was written.
+func (r *Release) Notes() []rendered.Note {
+	notes := r.misread()
+	written := slices.DeleteFunc(r.writtenLeaves(), func(l leaf) bool {
+		return isEmpty(l.value) || slices.ContainsFunc(notes, func(n rendered.Note) bool {
+			return n.Kind == rendered.Misread && len(n.Causes[0].Path) > 0 && l.path.Under(n.Causes[0].Path) && !r.reads().Use(l.path).Read
+		})
+	})
+	return slices.Concat(notes, r.unread(written), r.swallowed(written), r.overridden(), r.helm4())
+}
+
+// wrapsSubcharts reports whether the chart is the user's own wrapper, whose values.yaml is their values file.
+func (r *Release) wrapsSubcharts() bool {
+	home, inGit := r.chart.homes[r.chart.helm]
+	return inGit && home.Repo == "" && len(r.chart.helm.Dependencies()) > 0
+}
+
+// writtenLeaves returns the user's values, and what a wrapper chart's values.yaml gives its subcharts.
+func (r *Release) writtenLeaves() []leaf {
+	leaves := r.userLeaves()
+	if !r.wrapsSubcharts() {
+		return leaves
+	}
+	top := r.chart.helm
+	return append(leaves, leavesOf(top.Values, func(path object.Path, _ any) bool {
+		_, overridden := object.At(r.user, path)
+		return !overridden && (len(top.Templates) == 0 || hasSubchart(top, path[0].Key) || subchartAt(top, path[0].Key) != nil)
+	})...)
+}
+
+// unread reports a value only where the templates cannot read it on any branch and experiments agree.
+func (r *Release) unread(written []leaf) []rendered.Note {
+	suspects := slices.DeleteFunc(slices.Clone(written), func(l leaf) bool { return r.reads().Use(l.path).Read })
+	var read []leaf
+	lab.Bisect(r.budget, suspects, r.mutate, lab.Outcome.Any, func(l leaf, _ lab.Outcome) { read = append(read, l) })
+	if r.budget.Spent {
+		r.NotChecked = append(r.NotChecked, "unread values: the budget of renders ran out")
+		return nil
+	}
+	groups := map[string][]leaf{}
+	for _, l := range without(suspects, read) {
+		top := r.unreadRoot(l.path, read)
+		groups[top.String()] = append(groups[top.String()], l)
+	}
+	var notes []rendered.Note
+	for _, id := range object.SortedKeys(groups) {
+		top := r.unreadRoot(groups[id][0].path, read)
+		if !r.onlyAnchors(top) {
+			notes = append(notes, r.unreadNote(top, groups[id]))
+		}
+	}
+	return notes
+}
+
+// unreadRoot returns the topmost key above a value under which nothing is read.
+func (r *Release) unreadRoot(path object.Path, read []leaf) object.Path {
+	top := path[:min(r.reads().Use(path).Known+1, len(path))]
+	for len(top) < len(path) && slices.ContainsFunc(read, func(l leaf) bool { return l.path.Under(top) }) {
+		top = path[:len(top)+1]
+	}
+	return top
+}
+
+// onlyAnchors reports whether a key holds an anchor, and so is there to be used elsewhere in its file.
+func (r *Release) onlyAnchors(path object.Path) bool {
+	layer := r.layerOf(path)
+	if layer == nil {
+		layer = r.defaultsLayer(r.chart.helm)
+	}
+	root, _ := layer.source()
+	entry, depth := yamlpos.Find(root, path)
+	if depth < len(path) || entry.Shared {
+		return false
+	}
+	anchored := entry.Value.Anchor != ""
+	yamlpos.Walk(entry.Value, func(_ object.Path, inner yamlpos.Entry) {
+		anchored = anchored || inner.Value.Anchor != "" && inner.Value.Kind != yaml.AliasNode
+	})
+	return anchored
+}
+
+func (r *Release) unreadNote(top object.Path, leaves []leaf) rendered.Note {
+	note := rendered.Note{Kind: rendered.Unread, Causes: []rendered.Cause{r.Cause(top)}, Harmless: true}
+	note.Detail = fmt.Sprintf("no template of chart %s %s reads it", r.chart.Name(), r.chart.Version())
+	for _, l := range leaves {
+		if !l.path.Equal(top) {
+			note.Causes = append(note.Causes, r.Cause(l.path))
+		}
+		note.Harmless = note.Harmless && r.isDefault(l)
+	}
+	if meant, why := r.meant(top, leaves); meant != nil {
+		note.Suggestion, note.Detail = meant, note.Detail+why
+		note.Edits = []rendered.Edit{{Op: rendered.Move, At: note.Causes[0], To: meant}}
+	} else if slices.ContainsFunc(top, isGlobal) {
+		// Globals are given to many charts at once, in the hope that some read them.
+		note.Harmless = true
+	}
+	return note
+}
+
+// isDefault reports whether a value only repeats what the chart, or the subchart that it is for, has.
+func (r *Release) isDefault(l leaf) bool {
+	for c, rest := r.chart.helm, l.path; c != nil && len(rest) > 0; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
+		if value, ok := object.At(c.Values, rest); ok && (c != r.chart.helm || r.layerOf(l.path) != nil) {
+			return object.Equal(value, l.value)
+		}
+	}
+	return false
+}
+
+// meant returns the path that templates do read and that an unread one most likely stands for.
+func (r *Release) meant(top object.Path, leaves []leaf) (object.Path, string) {
+	last := top[len(top)-1]
+	if last.Item {
+		return nil, ""
+	}
+	owner := r.chart.helm
+	for _, step := range top.Parent() {
+		if owner != nil {
+			owner = subchartAt(owner, step.Key)
+		}
+	}
+	if owner != nil {
+		for _, sub := range subcharts(owner) {
+			if sub.chart.Name() == last.Key {
+				return top.Parent().Child(sub.key), fmt.Sprintf("; subchart %s goes by its alias", last.Key)
+			}
+		}
+	}
+	var best object.Path
+	bestCost := 1 << 30
+	consider := func(path object.Path, cost int) {
+		fits := slices.ContainsFunc(leaves, func(l leaf) bool { return r.reads().Use(path.Join(l.path[len(top):])).Read })
+		if fits && (cost < bestCost || cost == bestCost && path.String() < best.String()) {
+			best, bestCost = path, cost
+		}
+	}
+	for _, key := range r.reads().Keys(top.Parent()) {
+		if distance, alike := similar(last.Key, key); alike {
+			consider(top.Parent().Child(key), distance)
+		}
+	}
+	// A dotted key, as --set would take it.
+	if dotted := top.Parent().Child(strings.Split(last.Key, ".")...); len(dotted) > len(top) {
+		consider(dotted, 0)
+	}
+	r.reads().Paths(r.effective(), func(path object.Path, _ bool) {
+		// The same key, indented too little or too much. One as common as "enabled" says nothing.
+		if path[len(path)-1] != last || last.Key == "enabled" || last.Key == "name" {
+			return
+		}
+		if extra, nested := extraSteps(path.Parent(), top.Parent()); nested && extra <= 2 {
+			consider(path, 2+2*extra)
+		}
+	})
+	return best, ""
+}
+
+// extraSteps reports whether the shorter path is the longer one with steps left out, and how many.
+func extraSteps(a, b object.Path) (int, bool) {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	matched := 0
+	for _, step := range a {
+		if matched < len(b) && step == b[matched] {
+			matched++
+		}
+	}
+	return len(a) - len(b), matched == len(b)
+}
+
+// similar reports whether two keys differ by a slip of the hand, by their spelling style, or by a word at one end.
+func similar(written, known string) (int, bool) {
+	plain := strings.NewReplacer("_", "", "-", "")
+	a, b := plain.Replace(strings.ToLower(written)), plain.Replace(strings.ToLower(known))
+	distance := levenshtein.ComputeDistance(a, b)
+	short, long := min(len(a), len(b)), max(len(a), len(b))
+	stem := func(s string) string { return strings.TrimSuffix(s, "s") }
+	switch {
+	case distance <= short/4 && distance <= 3, short >= 4 && distance == 2 && len(a) == len(b) && sameLetters(a, b):
+		return distance, true
+	case short >= 4 && 5*short >= 2*long && (strings.HasPrefix(a, stem(b)) || strings.HasPrefix(b, stem(a)) || strings.HasSuffix(a, b) || strings.HasSuffix(b, a)):
+		return 3, true
+	}
+	return 0, false
+}
+
+func sameLetters(a, b string) bool {
+	x, y := []byte(a), []byte(b)
+	slices.SortFunc(x, cmp.Compare)
+	slices.SortFunc(y, cmp.Compare)
+	return string(x) == string(y)
+}

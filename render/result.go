@@ -1,0 +1,100 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/driftlens/driftlens/internal/app"
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/render/internal/lab"
+)
+
+// output is an Application's render, with the source behind each object.
+type output struct {
+	units []unit
+	// docs holds the last of repeated objects, and from the index of its unit.
+	docs     map[object.Key]lab.Doc
+	from     map[object.Key]int
+	repeated []object.Key
+}
+
+func (l *loader) render(steady bool) (*output, error) {
+	units, err := l.units()
+	if err != nil {
+		return nil, err
+	}
+	out := &output{units: units, docs: map[object.Key]lab.Doc{}, from: map[object.Key]int{}}
+	for i, u := range units {
+		if u == nil {
+			continue
+		}
+		docs, err := u.build(steady)
+		if reason, ok := errors.AsType[notChecked](err); ok {
+			l.leaveOut(string(reason))
+			units[i] = nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, doc := range docs {
+			if _, seen := out.docs[doc.Key]; seen && !slices.Contains(out.repeated, doc.Key) {
+				out.repeated = append(out.repeated, doc.Key)
+			}
+			out.docs[doc.Key], out.from[doc.Key] = doc, i
+		}
+	}
+	return out, nil
+}
+
+func (l *loader) result(inspect bool) (*rendered.Result, error) {
+	out, err := l.render(inspect)
+	if err != nil {
+		return nil, err
+	}
+	result := &l.found
+	result.Repeated = out.repeated
+	for key, doc := range out.docs {
+		origin := out.units[out.from[key]].origin(doc)
+		if doc.Object["sops"] != nil && doc.Object.Str("sops", "mac") != "" {
+			l.leaveOut(fmt.Sprintf("%s in %s is encrypted with SOPS", key, origin.File))
+			continue
+		}
+		origin.Source = out.from[key]
+		result.Objects = append(result.Objects, rendered.Object{Key: key, Object: doc.Object, Origin: origin})
+	}
+	slices.SortFunc(result.Objects, func(a, b rendered.Object) int { return a.Key.Compare(b.Key) })
+	children := finder{sources: l.sources, clusters: l.request.Clusters}
+	for _, o := range result.Objects {
+		children.add(o.Object, childOrigin(o.Origin))
+	}
+	result.Children = children.Found
+	for i, u := range out.units {
+		if u == nil || !inspect {
+			continue
+		}
+		own := map[object.Key]*rendered.Object{}
+		for j, o := range result.Objects {
+			if o.Origin.Source == i {
+				own[o.Key] = &result.Objects[j]
+			}
+		}
+		before := len(result.Notes)
+		u.inspect(result, own)
+		for _, note := range result.Notes[before:] {
+			for j := range note.Edits {
+				note.Edits[j].At.Source = i
+			}
+		}
+	}
+	slices.Sort(result.NotChecked)
+	result.NotChecked = slices.Compact(result.NotChecked)
+	return result, nil
+}
+
+func childOrigin(origin rendered.Cause) app.Origin {
+	if origin.Repo != "" {
+		return app.Origin{}
+	}
+	return app.Origin{File: origin.File, Line: origin.Line, Generated: origin.Role != rendered.Manifest}
+}

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/worker"
+	"github.com/driftlens/driftlens/render/internal/helm"
+	"github.com/driftlens/driftlens/render/internal/lab"
+	"github.com/driftlens/driftlens/render/internal/remote"
+)
+
+// experimentBudget is how many renders one call may spend on experiments.
+const experimentBudget = 600
+
+// ServeIfChild returns at once in an ordinary process. In a child of an Engine it serves, and never returns.
+func ServeIfChild() {
+	worker.Serve(func(parent *worker.Parent) worker.Handler {
+		return (&child{parent: parent, charts: &helm.Cache{}}).serve
+	})
+}
+
+// child is what a child process keeps between calls.
+type child struct {
+	parent *worker.Parent
+	charts *helm.Cache
+}
+
+func (c *child) loader(side int, request rendered.Request, budget *lab.Budget) *loader {
+	return &loader{sources: remote.New(c.parent, side), charts: c.charts, request: request, budget: budget}
+}
+
+func (c *child) serve(method string, decode func(any) error) (reply any, err error) {
+	defer func() {
+		// The panic's value may quote the input.
+		if recover() != nil {
+			err = errors.New("the renderer failed on this input")
+		}
+	}()
+	budget := &lab.Budget{Left: experimentBudget, Tick: c.parent.Tick}
+	switch method {
+	case methodDiscover:
+		return answer(decode, func(s search) (any, error) { return discover(remote.New(c.parent, 0), s) })
+	case methodSurvey:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).survey(), nil })
+	case methodRender, methodInspect:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
+	case methodEdit:
+		return answer(decode, func(job editJob) (any, error) { return c.loader(0, job.Request, budget).edit(job.Edits) })
+	case methodTrace:
+		return answer(decode, func(job traceJob) (any, error) {
+			var base *loader
+			if job.Base != nil {
+				base = c.loader(1, *job.Base, budget)
+			}
+			return c.loader(0, job.Head, budget).trace(base, job.Queries)
+		})
+	}
+	return nil, fmt.Errorf("no method %q", method)
+}
+
+func answer[T any](decode func(any) error, run func(T) (any, error)) (any, error) {
+	var argument T
+	if err := decode(&argument); err != nil {
+		return nil, err
+	}
+	return run(argument)
+}
