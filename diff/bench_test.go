@@ -15,7 +15,9 @@ func percona(t testing.TB, chart, version string) []object.Object {
 	archive := filepath.Join(dir, "chart.tar")
 	testenv.Run(t, testenv.PerconaCharts(t), "", "git", "archive", "-o", archive, chart+"-"+version, "charts/"+chart)
 	testenv.Run(t, dir, "", "tar", "-xf", archive)
-	objects := parseAll(testenv.Run(t, dir, "", "helm", "template", "shop", "charts/"+chart, "--include-crds", "--namespace", "default"))
+	// With none of these set, psmdb-db renders nulls that server-side apply refuses.
+	const values = `backup: {storages: {s3: {type: s3, s3: {bucket: b}}}, tasks: [{name: daily, enabled: true, schedule: "0 0 * * *", storageName: s3}]}`
+	objects := parseAll(testenv.Run(t, dir, values, "helm", "template", "shop", "charts/"+chart, "--include-crds", "--namespace", "default", "-f", "-"))
 	for i, o := range objects {
 		if !o.Key().GroupKind().ClusterScoped() {
 			objects[i] = o.With("default", "metadata", "namespace")

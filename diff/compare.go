@@ -76,9 +76,23 @@ func (a *App) changes(target, live object.Object, n normalizer) ([]object.Change
 	}
 	before, after, err := run.diff(target, live)
 	if err != nil {
+		// A cluster returns no field that its schema lacks, so live comes from one with another schema than ours.
+		for _, side := range sides[1:] {
+			*side = withoutFields(*side, server.Unknown(*side))
+		}
+		before, after, err = run.diff(target, live)
+	}
+	if err != nil {
 		return nil, diffFailure(err, server, target)
 	}
 	return visibleChanges(before, after), nil
+}
+
+func withoutFields(o object.Object, fields []object.Path) object.Object {
+	for _, field := range fields {
+		o = object.Without(map[string]any(o), field).(map[string]any)
+	}
+	return o
 }
 
 // readsValues reports whether a rule may depend on any part of the object.
@@ -139,7 +153,11 @@ func withAdmission(predicted, target, live object.Object) object.Object {
 func visibleChanges(before, after object.Object) []object.Change {
 	tidy := func(o object.Object) object.Object {
 		o = o.With(nil, "metadata", "managedFields").With(nil, "metadata", "resourceVersion")
-		return withoutEntry(o, "annotations", object.LastApplied)
+		o = o.With(nil, "metadata", "annotations", object.LastApplied)
+		if rest := o.Map("metadata", "annotations"); rest != nil && len(rest) == 0 {
+			return o.With(nil, "metadata", "annotations")
+		}
+		return o
 	}
 	if before == nil {
 		return nil
@@ -171,10 +189,14 @@ func (a *App) Between(base, head object.Object) (changes, hidden []object.Change
 	n := a.normalizer(head.Key())
 	before, after := canonical(base), canonical(head)
 	between := func(n normalizer) []object.Change {
-		// A side with an unknown field is not normalised, which would make equal quantities differ.
-		return slices.DeleteFunc(object.Changes(n.apply(before), n.apply(after)), func(change object.Change) bool {
+		changes := object.Changes(n.apply(before), n.apply(after))
+		if head.Key().IsSecret() {
+			return changes
+		}
+		// A side with an unknown field is not normalised, which would make a quantity differ from itself.
+		return slices.DeleteFunc(changes, func(change object.Change) bool {
 			raw := head.At(change.Path)
-			return raw != nil && change.Old != nil && change.New != nil && object.Equal(base.At(change.Path), raw) && head["stringData"] == nil && base["stringData"] == nil
+			return raw != nil && object.Equal(base.At(change.Path), raw)
 		})
 	}
 	changes = between(n)

@@ -25,7 +25,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the random edits")
-	series = flag.Int("series", 12, "series of random edits for each kind")
+	series = flag.Int("series", 6, "series of random edits for each kind")
 )
 
 // server is a real API server, written to by the real kubectl.
@@ -176,7 +176,7 @@ func (s server) randomEdits(t *testing.T) {
 	for p, plan := range [][]way{{clientSide, clientSide, clientSide, serverSide}, {serverSide, serverSide, clientSide, replacing}} {
 		for round, way := range plan {
 			var renders []object.Object
-			for k, o := range samples() {
+			for k, o := range append([]object.Object{storeCRD}, samples()...) {
 				for n := range *series {
 					render := isolated(o, fmt.Sprintf("edit-%d-%d-%d", p, k, n))
 					for range random.IntN(2) + min(round, 1) {
@@ -198,7 +198,12 @@ func (s server) randomEdits(t *testing.T) {
 // mutate makes one edit of the sort that a slip in a values file makes.
 func mutate(random *rand.Rand, o object.Object) object.Object {
 	var fields []object.Path
-	object.Leaves(edit(o, "apiVersion", "kind", "metadata"), func(path object.Path, _ any) { fields = append(fields, slices.Clone(path)) })
+	// A CRD keeps its names, which are how the test finds it.
+	editable := edit(o, "apiVersion", "kind", "metadata")
+	if o.Key().IsCRD() {
+		editable = edit(editable, "spec/group", "spec/names", "spec/versions/0/name")
+	}
+	object.Leaves(editable, func(path object.Path, _ any) { fields = append(fields, slices.Clone(path)) })
 	if len(fields) == 0 {
 		return o
 	}

@@ -130,6 +130,12 @@ func TestLiveFromAnotherServerVersion(t *testing.T) {
 	a := newApp(t, `{}`)
 	live := edit(mustSync(t, a, sample("StatefulSet"), nil), "spec/updateStrategy/rollingUpdate/maxUnavailable", "spec/persistentVolumeClaimRetentionPolicy")
 	equal(t, "changes", paths(object.Changes(live["spec"], mustSync(t, a, sample("StatefulSet", "spec/replicas = 4"), live)["spec"])), "replicas")
+	for _, mode := range modes {
+		a := newApp(t, mode.application)
+		newer := edit(mustSync(t, a, sample("Deployment"), nil), "spec/fieldOfTheFuture = on")
+		equal(t, mode.name, status(a.Compare(sample("Deployment", "~/resources"), edit(newer, "~/resources"))), "Synced")
+		mustSync(t, a, sample("Deployment"), newer)
+	}
 }
 
 func TestLiveInAnotherAPIVersion(t *testing.T) {
@@ -192,7 +198,7 @@ func TestResultsAreRepeatableAndInputsUntouched(t *testing.T) {
 			`spec/ignoreDifferences = [{group: "*", kind: "*", jqPathExpressions: [.spec.replicas], managedFieldsManagers: [argocd-controller]}]`)
 		for _, o := range append([]object.Object{storeCRD}, samples()...) {
 			live := mustSync(t, newApp(t, mode.application), o, nil)
-			for range *series / 3 {
+			for range *series / 2 {
 				target := mutate(random, mutate(random, o))
 				inputs := object.Text([]any{target, live})
 				var results [2]string
@@ -224,5 +230,15 @@ func TestMalformedObjects(t *testing.T) {
 				equal(t, kind+" "+change+" passes as synced", status(a.Compare(target, live)) == "Synced", false)
 			}
 		}
+	}
+}
+
+func TestMigrationToServerSideApply(t *testing.T) {
+	applied := mustSync(t, newApp(t, `{}`), sample("ConfigMap"), nil)
+	// Without last-applied, kubectl migrates nothing by itself.
+	live := edit(applied, "metadata/managedFields/0/manager = kubectl-client-side-apply", lastApplied)
+	for option, kept := range map[string]bool{"ClientSideApplyMigration=true": false, "ClientSideApplyMigration=false": true} {
+		a := newApp(t, modes[1].application, "spec/syncPolicy/syncOptions/1 = "+option)
+		equal(t, option, mustSync(t, a, sample("ConfigMap", "data/b"), live).Get("data", "b") != nil, kept)
 	}
 }

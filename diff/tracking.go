@@ -79,15 +79,13 @@ func annotatedOwner(live object.Object) string {
 // InferTracking returns the tracking method that the live counterparts of an app's rendered objects show,
 // or "" if they do not tell.
 func InferTracking(s Settings, instance string, live []object.Object) string {
-	var annotated, labelled, bare, byLabelAlone int
+	var annotated, labelled, byLabelAlone int
 	for _, o := range live {
 		switch label := o.Label(s.labelKey()); {
 		case o == nil || o.Key().IsCRD():
 		case annotatedOwner(o) == instance:
 			annotated++
-			if label != shortLabel(instance) {
-				bare++
-			} else if !chartSetsLabel(o, s.labelKey()) {
+			if label == shortLabel(instance) {
 				labelled++
 			}
 		case label == instance && o.Annotation(object.TrackingID) == "" && appliedByArgoCD(o):
@@ -95,7 +93,8 @@ func InferTracking(s Settings, instance string, live []object.Object) string {
 		}
 	}
 	switch {
-	case annotated > 0 && bare == 0 && labelled == annotated:
+	// The label may well be the chart's own. Adding one that every object has is harmless; missing one is not.
+	case annotated > 0 && labelled == annotated:
 		return trackBoth
 	case annotated > 0:
 		return trackAnnotation
@@ -103,12 +102,6 @@ func InferTracking(s Settings, instance string, live []object.Object) string {
 		return trackLabel
 	}
 	return ""
-}
-
-// chartSetsLabel reports whether the instance label may be the render's own, as its company suggests.
-// Taking it so is harmless: under annotation tracking Argo CD overlooks a live label that the render lacks.
-func chartSetsLabel(o object.Object, key string) bool {
-	return key == object.InstanceLabel && len(o.Map("metadata", "labels")) > 1
 }
 
 func appliedByArgoCD(o object.Object) bool {

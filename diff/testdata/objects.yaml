@@ -155,6 +155,17 @@ webhooks:
     failurePolicy: Ignore
     clientConfig: {caBundle: Cg==, service: {name: hook, namespace: default}}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: x, namespace: default}
+rules: [{apiGroups: [apps], resources: [statefulsets], resourceNames: [db], verbs: [get]}]
+---
+apiVersion: v1
+kind: LimitRange
+metadata: {name: x, namespace: default}
+spec:
+  limits: [{type: Container, max: {cpu: 4000m}, min: {cpu: 100m}}]
+---
 apiVersion: example.com/v1
 kind: Store
 metadata: {name: x, namespace: default}

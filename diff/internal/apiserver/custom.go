@@ -85,27 +85,29 @@ func (c untypedCodec) empty() (runtime.Object, error) { return c.New(c.gvk) }
 
 func (c untypedCodec) decode(o object.Object) (runtime.Object, error) {
 	u := &unstructured.Unstructured{Object: o.Copy()}
-	if err := c.prune(u.Object); err != nil {
-		return nil, err
-	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, c.shape)
-	c.Default(u)
-	return u, nil
+	return u, c.coerce(u.Object)
 }
 
 func (c untypedCodec) encode(o runtime.Object) (object.Object, error) {
-	read, err := c.decode(o.(*unstructured.Unstructured).Object)
-	if err != nil {
-		return nil, err
-	}
-	return read.(*unstructured.Unstructured).Object, nil
+	stored := object.Object(o.(*unstructured.Unstructured).Object).Copy()
+	return stored, c.coerce(stored)
 }
 
-func (c untypedCodec) prune(o map[string]any) error {
+// coerce fits an object to the schema, in place.
+func (c untypedCodec) coerce(o map[string]any) error {
+	// Only the server writes the owners, and passing them through their Go type would be most of the cost.
+	metadata := object.Object(o).Map("metadata")
+	owners := metadata["managedFields"]
+	delete(metadata, "managedFields")
 	pruning.Prune(o, c.shape, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(o, c.shape)
 	if err := objectmeta.Coerce(nil, o, c.shape, true, false); err != nil {
 		return err
 	}
+	if owners != nil {
+		object.Object(o).Map("metadata")["managedFields"] = owners
+	}
+	defaulting.Default(o, c.shape)
 	return nil
 }
 

@@ -47,6 +47,18 @@ type Endpoint struct {
 	Minor int
 }
 
+// Get returns live as the server gives it out.
+func (e Endpoint) Get(live object.Object) (object.Object, error) {
+	if e.goType != nil {
+		return live, nil
+	}
+	read, err := e.read(live)
+	if err != nil {
+		return nil, err
+	}
+	return read.(*unstructured.Unstructured).Object, nil
+}
+
 // Put creates the object, or replaces live where that is not nil.
 func (e Endpoint) Put(body, live object.Object) (object.Object, error) {
 	return e.serve(body, live, func(body object.Object, old runtime.Object) (runtime.Object, error) {
@@ -160,7 +172,7 @@ func (e Endpoint) write(strategy rest.RESTCreateUpdateStrategy, body, live objec
 	}
 	stored, encodeErr := e.codec.encode(obj)
 	var before object.Object
-	if live != nil {
+	if live != nil && (err != nil || e.goType != nil) {
 		before, _ = e.codec.encode(old)
 	}
 	if err = cmp.Or(err, encodeErr); err != nil {

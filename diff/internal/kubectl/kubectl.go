@@ -40,6 +40,10 @@ func Apply(server apiserver.Endpoint, target, live object.Object) (object.Object
 	if err != nil {
 		return nil, &apiserver.Refused{Cause: err}
 	}
+	// kubectl sends no empty patch. The object is still read, through a CRD that may have changed.
+	if object.Equal(patched, live) {
+		return server.Get(live)
+	}
 	return server.Put(patched, live)
 }
 
