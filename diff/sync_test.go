@@ -242,3 +242,23 @@ func TestMigrationToServerSideApply(t *testing.T) {
 		equal(t, option, mustSync(t, a, sample("ConfigMap", "data/b"), live).Get("data", "b") != nil, kept)
 	}
 }
+
+func TestLessCommonKindsSettle(t *testing.T) {
+	const admission = "apiVersion: admissionregistration.k8s.io/v1, metadata: {name: x}, kind: ValidatingAdmissionPolicy"
+	for _, text := range []string{
+		`apiVersion: v1, kind: Namespace, metadata: {name: x}`,
+		`apiVersion: v1, kind: Endpoints, metadata: {name: x, namespace: default}`,
+		`apiVersion: v1, kind: Pod, metadata: {name: x, namespace: default}, spec: {containers: [{name: a, image: b}]}`,
+		`apiVersion: v1, kind: PersistentVolume, metadata: {name: x}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /x}}`,
+		`apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
+  spec: {group: example.com, version: v1, versionPriority: 1, groupPriorityMinimum: 1}`,
+		admission + `Binding, spec: {policyName: x, validationActions: [Deny], paramRef: {name: x, parameterNotFoundAction: Deny}}`,
+		admission + `, spec: {paramKind: {apiVersion: v1, kind: ConfigMap}, validations: [{expression: "true"}],
+  matchConstraints: {matchPolicy: Exact, namespaceSelector: {}, objectSelector: {},
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments], scope: "*"}]}}`,
+	} {
+		for _, mode := range modes {
+			settle(t, newApp(t, mode.application), parseAll("{"+text+"}"), nil)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/kube-aggregator/pkg/registry/apiservice"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingwebhookconfiguration"
+	"k8s.io/kubernetes/pkg/registry/admissionregistration/resolver"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicybinding"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingwebhookconfiguration"
@@ -55,6 +56,10 @@ import (
 
 func strategies(scheme *runtime.Scheme) map[string]rest.RESTCreateUpdateStrategy {
 	const admission, rbac = ".admissionregistration.k8s.io", ".rbac.authorization.k8s.io"
+	// With no authorizer a binding's strategy never calls the resolver, but it insists on having one.
+	resolve := resolver.ResourceResolverFunc(func(schema.GroupVersionKind) (schema.GroupVersionResource, error) {
+		return schema.GroupVersionResource{}, nil
+	})
 	return map[string]rest.RESTCreateUpdateStrategy{
 		"ConfigMap":             configmap.Strategy,
 		"LimitRange":            limitrange.Strategy,
@@ -95,7 +100,7 @@ func strategies(scheme *runtime.Scheme) map[string]rest.RESTCreateUpdateStrategy
 		"MutatingWebhookConfiguration" + admission:     mutatingwebhookconfiguration.Strategy,
 		"ValidatingWebhookConfiguration" + admission:   validatingwebhookconfiguration.Strategy,
 		"ValidatingAdmissionPolicy" + admission:        validatingadmissionpolicy.NewStrategy(nil, nil),
-		"ValidatingAdmissionPolicyBinding" + admission: validatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
+		"ValidatingAdmissionPolicyBinding" + admission: validatingadmissionpolicybinding.NewStrategy(nil, nil, resolve),
 
 		"APIService.apiregistration.k8s.io":             apiservice.NewStrategy(scheme),
 		"CustomResourceDefinition.apiextensions.k8s.io": customresourcedefinition.NewStrategy(scheme),

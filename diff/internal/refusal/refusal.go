@@ -146,19 +146,20 @@ func withoutValue(cause metav1.StatusCause, rejected any) string {
 	if typeWords.MatchString(detail) {
 		return detail
 	}
-	hide := func(text string, shortest int) {
+	hide := func(text string) {
 		detail = strings.ReplaceAll(detail, strconv.Quote(text), "…")
-		if len(text) >= shortest {
+		// A shorter one would match the server's own words.
+		if len(text) >= 4 {
 			detail = strings.ReplaceAll(detail, text, "…")
 		}
 	}
 	if text, err := strconv.Unquote(value); err == nil && text != "" {
-		hide(text, 6)
+		hide(text)
 	}
 	// A CRD's own messages can quote any value below the field.
 	object.Leaves([]any{rejected}, func(path object.Path, leaf any) {
 		if text, ok := leaf.(string); ok && text != "" && (len(path) == 1 || len(text) >= 8 && !immutableWords.MatchString(detail)) {
-			hide(text, 6)
+			hide(text)
 		}
 	})
 	detail, _, _ = strings.Cut(detail, " (e.g. ")
@@ -187,7 +188,7 @@ func (r Request) changedFields(refusal Refusal) []object.Path {
 	var fixed, all []object.Path
 	for _, change := range object.Changes(r.Old.At(refusal.Field), r.New.At(refusal.Field)) {
 		path := refusal.Field.Join(change.Path)
-		keys := object.Path(slices.DeleteFunc(slices.Clone(path), func(step object.Step) bool { return step.Item }))
+		keys := slices.DeleteFunc(slices.Clone(path), func(step object.Step) bool { return step.Item })
 		all = append(all, path)
 		if r.GoType == nil || !slices.ContainsFunc(mutable[r.Target.Kind()], func(field string) bool { return keys.Under(object.Field(strings.Split(field, ".")...)) }) {
 			fixed = append(fixed, path)
