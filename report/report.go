@@ -200,6 +200,8 @@ const (
 type Diff struct {
 	Action Action  `json:"action"`
 	Fields []Field `json:"fields,omitempty"`
+	// Object is the YAML of an added or removed object.
+	Object string `json:"object,omitempty"`
 	// Summary stands in for the fields of a CustomResourceDefinition's schema.
 	Summary []string `json:"summary,omitempty"`
 	// Causes says why a whole object is added or removed, or why Summary's changes come about.

@@ -111,6 +111,12 @@ func FromObject(o object.Object) (Application, error) {
 		Spec Spec
 	}
 	err := decode(o, &raw)
+	if raw.Spec.Source != nil {
+		raw.Spec.Source.normalise()
+	}
+	for i := range raw.Spec.Sources {
+		raw.Spec.Sources[i].normalise()
+	}
 	return Application{
 		Name: o.Name(), Namespace: o.Namespace(), Spec: raw.Spec,
 		Annotations: raw.Metadata.Annotations, Finalizers: raw.Metadata.Finalizers,

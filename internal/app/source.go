@@ -102,6 +102,19 @@ type Plugin struct {
 	Name string `json:"name,omitempty"`
 }
 
+// normalise drops empty blocks, as Argo CD does, so that they do not choose the source's type.
+func (s *Source) normalise() {
+	if object.Text(s.Helm) == "{}" {
+		s.Helm = nil
+	}
+	if object.Text(s.Kustomize) == "{}" {
+		s.Kustomize = nil
+	}
+	if object.Text(s.Directory) == "{}" {
+		s.Directory = nil
+	}
+}
+
 // Overridden lays a .argocd-source file over the source. Where the source comes from cannot be changed.
 func (s Source) Overridden(override object.Object) (Source, error) {
 	own, err := json.Marshal(s)

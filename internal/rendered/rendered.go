@@ -79,6 +79,8 @@ type Result struct {
 	Partial bool
 	// ValuesFiles lists the values files of this repository that went in.
 	ValuesFiles []string
+	// Values lists the paths of the user's values.
+	Values []object.Path
 	// Manifests lists the files of this repository that went in as objects.
 	Manifests []string
 	// Children are the Applications among the objects, and those of the ApplicationSets among them.

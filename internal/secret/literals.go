@@ -47,3 +47,34 @@ func NewScrubber(secrets, public []string) *Scrubber {
 
 // Scrub masks the known secrets, and passwords in URLs.
 func (s *Scrubber) Scrub(text string) string { return ScrubURLs(s.replacer.Replace(text)) }
+
+// ScrubLine masks a line of YAML from its first secret on, however short that is. With whole set, the line is
+// known to give a secret, and only its key is kept.
+func ScrubLine(line string, secrets []string, whole bool) string {
+	if key, value, ok := strings.Cut(line, ":"); ok && whole {
+		if !reference.MatchString(strings.TrimSpace(value)) {
+			return key + ": " + Mask
+		}
+	} else if whole {
+		return line[:len(line)-len(strings.TrimLeft(line, " \t-"))] + Mask
+	}
+	cut := len(line)
+	for _, text := range secrets {
+		for from := 0; text != ""; {
+			i := strings.Index(line[from:], text)
+			if i < 0 {
+				break
+			}
+			start, end := from+i, from+i+len(text)
+			before, after := strings.TrimRight(line[:start], " \t\"'"), strings.TrimLeft(line[end:], " \t\"'")
+			if before != "" && strings.ContainsAny(before[len(before)-1:], ":-,[=") && (after == "" || strings.ContainsAny(after[:1], ",]}#")) {
+				cut = min(cut, start)
+			}
+			from = end
+		}
+	}
+	if cut < len(line) {
+		line = strings.TrimRight(line[:cut], "\"'") + Mask
+	}
+	return ScrubNamed(line)
+}

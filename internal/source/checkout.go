@@ -35,8 +35,7 @@ func (c *Checkout) Tree(ctx context.Context, repoURL, revision string, onBase bo
 	if a.scheme == "oci" {
 		return c.session.ociTree(ctx, a, revision)
 	}
-	target := mirrored(c.session.options.Mirrors, a)
-	i := slices.IndexFunc(c.names, func(n remoteName) bool { return sameRepo(n.address, a) || sameRepo(n.address, target) })
+	i := c.nameOf(a)
 	if i < 0 {
 		return c.session.gitTree(ctx, a, revision)
 	}
@@ -50,6 +49,33 @@ func (c *Checkout) Tree(ctx context.Context, repoURL, revision string, onBase bo
 		return c.Base, nil
 	}
 	return c.Head, nil
+}
+
+// Follows reports whether Tree would give Head or Base for a source. It fetches nothing.
+func (c *Checkout) Follows(ctx context.Context, repoURL, revision string) bool {
+	a, err := parseAddress(repoURL)
+	if err != nil || c.nameOf(a) < 0 {
+		return false
+	}
+	follows, _ := c.follows(ctx, revision)
+	return follows
+}
+
+func (c *Checkout) nameOf(a address) int {
+	target := mirrored(c.session.options.Mirrors, a)
+	return slices.IndexFunc(c.names, func(n remoteName) bool { return sameRepo(n.address, a) || sameRepo(n.address, target) })
+}
+
+// Commit returns the commit that Head is, or that the work tree rests on; "" where there is none.
+func (c *Checkout) Commit(ctx context.Context) string {
+	if c.Head.Revision != "" || c.local == nil {
+		return c.Head.Revision
+	}
+	list, err := c.local.listRefs(ctx)
+	if err != nil {
+		return ""
+	}
+	return list.ids["HEAD"]
 }
 
 func (c *Checkout) pinned(ctx context.Context, a address, name remoteName, revision string) (*Tree, error) {

@@ -45,6 +45,15 @@ func (r *Release) writtenLeaves() []leaf {
 	})...)
 }
 
+// Written lists the paths of the user's values.
+func (r *Release) Written() []object.Path {
+	var paths []object.Path
+	for _, l := range r.writtenLeaves() {
+		paths = append(paths, l.path)
+	}
+	return paths
+}
+
 // unread reports a value only where the templates cannot read it on any branch and experiments agree.
 func (r *Release) unread(written []leaf) []rendered.Note {
 	suspects := slices.DeleteFunc(slices.Clone(written), func(l leaf) bool { return r.reads().Use(l.path).Read })

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/report"
+)
+
+func newCheckCommand() *cobra.Command {
+	var (
+		input          inputFlags
+		format, failOn string
+	)
+	cmd := &cobra.Command{
+		Use:   "check [PATH]",
+		Short: "Check the Argo CD Applications in a repository, or one chart",
+		Long: "Check renders every Application under PATH (a folder or a Git URL), predicts its sync, and reports what will not settle.\n\n" +
+			"It exits 0 where nothing is at or above --fail-on, 1 for findings, and 2 where an app could not be checked.",
+		Example: "  driftlens check --base origin/main\n  driftlens check clusters/prod --live cluster --context prod\n" +
+			"  driftlens check --chart psmdb-db --repo https://percona.github.io/percona-helm-charts/ --version 1.16.1 -f values.yaml",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !slices.Contains([]string{"text", "json", "markdown", "sarif"}, format):
+				return fmt.Errorf("--output is text, json, markdown or sarif, and not %q", format)
+			case !slices.Contains([]string{"error", "warning", "never"}, failOn):
+				return fmt.Errorf("--fail-on is error, warning or never, and not %q", failOn)
+			case input.options.DryRun && input.live.source != "cluster":
+				return errors.New("--dry-run goes with --live cluster")
+			}
+			return input.with(cmd, args, func(checker *check.Checker, options check.Options) error {
+				result, err := checker.Run(cmd.Context(), options)
+				if err != nil {
+					return err
+				}
+				return cmp.Or(printReport(cmd, result, format), status(result, failOn))
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&input.options.Base, "base", "", "compare with the merge base of this Git `REF`, and check only the apps that the change affects")
+	flags.StringVarP(&format, "output", "o", "text", "the report's `FORMAT`: text, json, markdown or sarif")
+	flags.StringVar(&failOn, "fail-on", "error", "the `SEVERITY` that gives exit 1: error, warning or never")
+	flags.BoolVar(&input.options.DryRun, "dry-run", false, "also ask the API server for a dry run; this needs the right to patch, and leaves Secrets out")
+	input.register(cmd, "none")
+	return cmd
+}
+
+func status(r *report.Report, failOn string) error {
+	switch {
+	case r.Verdict == report.Errored:
+		return exitError
+	case r.Verdict == report.Fail && failOn != "never", r.Verdict == report.Warn && failOn == "warning":
+		return exitFindings
+	}
+	return nil
+}
+
+func printReport(cmd *cobra.Command, r *report.Report, format string) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	var err error
+	switch format {
+	case "json":
+		err = r.WriteJSON(out)
+	case "markdown":
+		err = r.WriteMarkdown(out)
+	case "sarif":
+		err = r.WriteSARIF(out)
+	default:
+		err = r.WriteText(out, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+	}
+	return cmp.Or(err, out.Flush())
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/internal/source"
+)
+
+// inputFlags say what to read. Every command that renders has them.
+type inputFlags struct {
+	options    check.Options
+	chart      check.Chart
+	live       liveFlags
+	mirrors    []string
+	argoCM     string
+	renderTime time.Duration
+	renderMiB  int64
+}
+
+func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.options.Apps, "app", nil, "only the app with this `NAME` (repeatable)")
+	flags.StringVar(&f.options.Ref, "ref", "", "read the Git `REF` in place of the work tree")
+	f.live.register(cmd, defaultLive)
+	flags.StringVar(&f.argoCM, "argocd-cm", "", "Argo CD's settings, from this `FILE` in place of the cluster")
+	flags.StringVar(&f.options.ArgoVersion, "argocd-version", "", "Argo CD's `VERSION`, where live state does not give it")
+	flags.StringVar(&f.options.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that charts see (default: the cluster's, else 1.34)")
+	flags.StringSliceVar(&f.options.APIVersions, "api-versions", nil, "further `APIS` that charts see, such as monitoring.coreos.com/v1")
+	flags.StringArrayVar(&f.mirrors, "mirror", nil, "read URLs that start with FROM at TO, as `FROM=TO` (repeatable)")
+	flags.DurationVar(&f.renderTime, "render-timeout", check.DefaultRenderTime, "the time that one render may take")
+	flags.Int64Var(&f.renderMiB, "render-memory", check.DefaultRenderMemory>>20, "the memory that a render may take, in `MIB`")
+
+	flags.StringVar(&f.chart.Name, "chart", "", "a `CHART` by itself: a folder, an archive, an oci:// reference, or a name in --repo")
+	flags.StringVar(&f.chart.Repo, "repo", "", "the chart's repository `URL`")
+	flags.StringVar(&f.chart.Version, "version", "", "the chart's `VERSION`, or a range")
+	flags.StringSliceVarP(&f.chart.Values, "values", "f", nil, "a values `FILE` for the chart (repeatable)")
+	flags.StringArrayVar(&f.chart.Set, "set", nil, "a value for the chart, as `KEY=VALUE` (repeatable)")
+	flags.StringArrayVar(&f.chart.SetString, "set-string", nil, "a string value for the chart, as `KEY=VALUE` (repeatable)")
+	flags.StringVar(&f.chart.Release, "release", "", "the chart's release `NAME` (default: the chart's name)")
+	flags.StringVarP(&f.chart.Namespace, "namespace", "n", "", "the chart's `NAMESPACE` (default \"default\")")
+	flags.StringArrayVar(&f.chart.SyncOptions, "sync-option", nil, "an Argo CD sync `OPTION` for the chart, such as ServerSideApply=true (repeatable)")
+}
+
+// with turns the flags into options, and runs work with a checker for them.
+func (f *inputFlags) with(cmd *cobra.Command, args []string, work func(*check.Checker, check.Options) error) error {
+	if f.renderTime <= 0 || f.renderMiB < 128 {
+		return errors.New("--render-timeout must be positive, and --render-memory at least 128")
+	}
+	checker := check.New(f.renderTime, f.renderMiB<<20)
+	defer checker.Close()
+	options, err := f.resolve(cmd, args)
+	if err != nil {
+		return err
+	}
+	return work(checker, options)
+}
+
+func (f *inputFlags) resolve(cmd *cobra.Command, args []string) (options check.Options, err error) {
+	options = f.options
+	options.Location = cmp.Or(strings.Join(args, ""), ".")
+	if f.chart.Name != "" {
+		if options.Chart = &f.chart; len(args) > 0 || options.Base != "" || options.Ref != "" || len(options.Apps) > 0 {
+			return options, errors.New("--chart stands for a whole repository, so it does not go with PATH, --base, --ref or --app")
+		}
+	}
+	for _, name := range []string{"repo", "version", "values", "set", "set-string", "release", "namespace", "sync-option"} {
+		if cmd.Flags().Changed(name) && options.Chart == nil {
+			return options, fmt.Errorf("--%s goes with --chart", name)
+		}
+	}
+	for _, text := range f.mirrors {
+		mirror, err := source.ParseMirror(text)
+		if err != nil {
+			return options, err
+		}
+		options.Sources.Mirrors = append(options.Sources.Mirrors, mirror)
+	}
+	if options.ArgoCMName = f.argoCM; f.argoCM != "" {
+		if options.ArgoCM, err = check.ReadFile(f.argoCM); err != nil {
+			return options, fmt.Errorf("--argocd-cm: %w", err)
+		}
+	}
+	options.Live, err = f.live.open()
+	return options, err
+}
+
+func isTerminal(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}

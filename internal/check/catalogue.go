@@ -1,0 +1,16 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/psmdb"
+)
+
+// Rules returns the built-in rules in the order in which they run. Those that know an operator come first, so
+// that the general ones do not report what they have explained.
+func Rules() []rules.Rule {
+	return slices.Concat(psmdb.Rules(), rules.General())
+}
+
+func (r *run) rules() []rules.Rule { return Rules() }

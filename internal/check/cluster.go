@@ -1,0 +1,232 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/driftlens/driftlens/diff"
+	"github.com/driftlens/driftlens/internal/app"
+	"github.com/driftlens/driftlens/internal/live"
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/plan"
+	"github.com/driftlens/driftlens/internal/rendered"
+)
+
+// cluster is a destination, with what is known of it.
+type cluster struct {
+	once sync.Once
+	// reader is nil where the cluster's apps are checked offline.
+	reader   live.Reader
+	info     *live.State
+	settings diff.Settings
+	err      error
+
+	// The rest is set once the apps are rendered.
+	subjects []*subject
+	state    *live.State
+	// assumed holds the CRDs from matching operator charts.
+	assumed     []object.Object
+	assumedFrom map[object.GroupKind]string
+	head        plan.Cluster
+	base        func() plan.Cluster
+}
+
+func (r *run) cluster(ctx context.Context, destination app.Destination) *cluster {
+	r.mu.Lock()
+	name := destination.Cluster()
+	if r.clusters[name] == nil {
+		r.clusters[name] = &cluster{}
+	}
+	c := r.clusters[name]
+	r.mu.Unlock()
+	c.once.Do(func() {
+		if r.Live != nil {
+			if c.reader, c.err = r.Live.For(destination); c.reader != nil && c.err == nil {
+				c.info, c.err = c.reader.Info(ctx)
+			}
+		}
+		home := c.info
+		if home.ArgoConfig() == nil && name != app.InCluster {
+			home = r.cluster(ctx, app.Destination{}).info
+		}
+		c.readSettings(r.argoCM, home)
+	})
+	return c
+}
+
+func (c *cluster) readSettings(given object.Object, home *live.State) {
+	if given == nil {
+		given = home.ArgoConfig()
+	}
+	var err error
+	if c.settings, err = diff.ParseSettings(given); err != nil && c.err == nil {
+		c.err = fmt.Errorf("argocd-cm: %w", err)
+	}
+	if home != nil {
+		params := home.Get(object.Key{Kind: "ConfigMap", Namespace: home.ArgoNamespace, Name: "argocd-cmd-params-cm"})
+		c.settings.ServerSideDiff = c.settings.ServerSideDiff || params.Str("data", "controller.diff.server.side") == "true"
+	}
+}
+
+func want(release *plan.Release) live.AppWant {
+	w := live.AppWant{Name: release.Name, Namespace: release.Namespace, Project: release.Spec.Project, Destination: release.Spec.Destination.Namespace}
+	for _, result := range []*rendered.Result{release.Head, release.Base} {
+		if result != nil {
+			for _, o := range result.Objects {
+				_, version := o.Object.GroupVersion()
+				w.Objects = append(w.Objects, live.Ref{Key: o.Key, Version: version})
+			}
+		}
+	}
+	return w
+}
+
+// gather groups the rendered apps by cluster, and reads each cluster's live state and CRDs.
+func (r *run) gather(ctx context.Context, subjects []*subject) {
+	var clusters []*cluster
+	r.sharers = map[string][]*plan.Release{}
+	for _, s := range subjects {
+		if s.release == nil {
+			continue
+		}
+		for _, file := range s.release.Head.ValuesFiles {
+			r.sharers[file] = append(r.sharers[file], s.release)
+		}
+		c := r.cluster(ctx, s.node().Spec.Destination)
+		if c.subjects = append(c.subjects, s); s.checked && !slices.Contains(clusters, c) {
+			clusters = append(clusters, c)
+		}
+	}
+	each(clusters, func(c *cluster) {
+		var wanted live.Want
+		var heads []*plan.Release
+		for _, s := range c.subjects {
+			if heads = append(heads, s.release); s.checked {
+				wanted.Apps = append(wanted.Apps, want(s.release))
+			}
+		}
+		if c.reader != nil && c.err == nil {
+			if c.state, c.err = c.reader.Read(ctx, wanted); c.err != nil {
+				return
+			}
+		}
+		r.assumeCRDs(ctx, c)
+		c.head = r.view(ctx, c, heads)
+		c.base = sync.OnceValue(func() plan.Cluster {
+			var bases []*plan.Release
+			for _, release := range heads {
+				if release.Base != nil && release.Was != nil {
+					bases = append(bases, asItWas(release))
+				}
+			}
+			return r.view(ctx, c, bases)
+		})
+	})
+}
+
+// asItWas returns the release as if the change changed nothing.
+func asItWas(release *plan.Release) *plan.Release {
+	return &plan.Release{ID: release.ID, Application: release.Was, Was: release.Was, Instance: release.Instance, Head: release.Base, Base: release.Base}
+}
+
+var crdKind = object.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+
+// view returns the cluster as the given releases leave it.
+func (r *run) view(ctx context.Context, c *cluster, releases []*plan.Release) plan.Cluster {
+	v := plan.Cluster{Live: c.state, World: plan.NewWorld(releases, c.state), Settings: c.settings, AssumedCRDs: c.assumedFrom, ArgoVersion: r.ArgoVersion}
+	v.Sharers = func(file string) []*plan.Release { return r.sharers[file] }
+	crds := slices.Concat(c.assumed, c.state.List(crdKind, ""))
+	for _, placed := range v.World.Kind(crdKind.Group, crdKind.Kind) {
+		if placed.Head != nil {
+			crds = append(crds, placed.Head.Object)
+		}
+	}
+	v.Schemas = r.cache.Schemas(crds)
+	for _, state := range []*live.State{c.state, r.cluster(ctx, app.Destination{}).info} {
+		if state != nil {
+			v.ArgoVersion = cmp.Or(v.ArgoVersion, state.ArgoVersion)
+		}
+	}
+	for _, release := range releases {
+		if v.Settings.Tracking == "" && c.state != nil {
+			var found []object.Object
+			for _, ref := range want(release).Objects {
+				if o := c.state.Get(ref.Key); o != nil {
+					found = append(found, o)
+				}
+			}
+			v.Settings.Tracking = diff.InferTracking(v.Settings, release.Instance, found)
+		}
+	}
+	if v.Settings.Tracking == "" {
+		// Argo CD's default changed with version 3.
+		v.Settings.Tracking, v.Untracked = "annotation", r.flags != nil
+		v.TrackingAssumed = v.ArgoVersion == ""
+		if strings.HasPrefix(strings.TrimPrefix(v.ArgoVersion, "v"), "2.") {
+			v.Settings.Tracking = "label"
+		}
+	}
+	if runner, ok := c.reader.(dryRunner); ok && r.DryRun {
+		v.DryRun = func(target object.Object) (object.Object, error) { return runner.DryRun(ctx, target) }
+	}
+	return v
+}
+
+var minorVersion = regexp.MustCompile(`^v?\d+\.\d+`)
+
+// assumeCRDs gets the CRDs for a Percona database chart from the operator chart beside it, where nothing else has them.
+func (r *run) assumeCRDs(ctx context.Context, c *cluster) {
+	known := map[object.GroupKind]bool{}
+	for _, crd := range c.state.List(crdKind, "") {
+		known[crd.Defines()] = true
+	}
+	for _, s := range c.subjects {
+		for _, o := range s.release.Head.Objects {
+			known[o.Object.Defines()] = known[o.Object.Defines()] || o.Key.IsCRD()
+		}
+	}
+	c.assumedFrom = map[object.GroupKind]string{}
+	tried := map[string]bool{}
+	for _, s := range c.subjects {
+		for _, o := range s.release.Head.Objects {
+			if !s.checked || known[o.Key.GroupKind()] || !strings.HasSuffix(o.Key.Group, ".percona.com") {
+				continue
+			}
+			operator, ok := operatorSource(s.release.AllSources()[o.Origin.Source], minorVersion.FindString(o.Object.Str("spec", "crVersion")))
+			if id := object.Text(operator); !ok || tried[id] {
+				continue
+			}
+			tried[object.Text(operator)] = true
+			request := r.request(ctx, app.Application{Name: "operator", Spec: app.Spec{Source: &operator, Destination: s.release.Spec.Destination}})
+			request.Flags, request.Bootstrap = nil, true
+			result, err := r.engine.Render(ctx, r.head.sources, request)
+			if err != nil {
+				continue // The app's report says that no CRD was found.
+			}
+			for _, crd := range result.Objects {
+				if kind := crd.Object.Defines(); crd.Key.IsCRD() && !known[kind] {
+					known[kind], c.assumed = true, append(c.assumed, crd.Object)
+					c.assumedFrom[kind] = cmp.Or(strings.TrimPrefix(crd.Origin.Repo, "chart "), operator.Path)
+				}
+			}
+		}
+	}
+}
+
+func operatorSource(db app.Source, version string) (app.Source, bool) {
+	operator := app.Source{RepoURL: db.RepoURL, TargetRevision: db.TargetRevision}
+	if name, ok := strings.CutSuffix(db.Chart, "-db"); ok && !strings.HasPrefix(name, "oci://") {
+		version = cmp.Or(version, minorVersion.FindString(db.TargetRevision))
+		operator.Chart, operator.TargetRevision = name+"-operator", "~"+version
+		return operator, version != ""
+	}
+	name, ok := strings.CutSuffix(path.Clean(db.Path), "-db")
+	operator.Path = name + "-operator"
+	return operator, ok
+}

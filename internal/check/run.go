@@ -1,0 +1,190 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/driftlens/driftlens/diff"
+	"github.com/driftlens/driftlens/internal/app"
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/plan"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/source"
+	"github.com/driftlens/driftlens/internal/yamlpos"
+	"github.com/driftlens/driftlens/render"
+)
+
+// run is one check.
+type run struct {
+	Options
+	engine   *render.Engine
+	session  *source.Session
+	checkout *source.Checkout
+	cache    *diff.Cache
+	// flags is set where one chart is checked and no repository.
+	flags *rendered.HelmFlags
+
+	argoCM        object.Object
+	argoNamespace string
+	head, base    *side
+	// sharers holds the rendered apps by the values files that they read.
+	sharers map[string][]*plan.Release
+
+	mu       sync.Mutex
+	clusters map[string]*cluster
+}
+
+// each runs work on all items, a few at a time.
+func each[T any](items []T, work func(T)) {
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error {
+			work(item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// open reads the repository and finds its apps. With lazy set, only what may define Applications is rendered.
+// The caller closes the session, also after an error.
+func (c *Checker) open(ctx context.Context, options Options, lazy bool) (*run, error) {
+	r := &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(), clusters: map[string]*cluster{}}
+	if err := r.readArgoCM(); err != nil {
+		return r, err
+	}
+	if options.Chart != nil {
+		return r, r.openChart()
+	}
+	var err error
+	if r.checkout, err = r.session.Open(ctx, options.Location, options.Ref, options.Base); err != nil {
+		return r, err
+	}
+	dir := path.Join(r.checkout.Subdir, strings.TrimPrefix(options.Path, "/"))
+	if !fs.ValidPath(dir) {
+		return r, fmt.Errorf("path %s leaves the repository", options.Path)
+	}
+	r.head = r.newSide(false)
+	r.head.eager = !lazy && r.checkout.Base == nil && len(options.Apps) == 0
+	found, err := r.engine.Discover(ctx, r.head.sources, dir, options.Clusters)
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, fmt.Errorf("the repository has no folder %s", dir)
+	} else if err != nil {
+		return r, err
+	}
+	r.argoNamespace = r.findArgoNamespace(ctx, found.Apps)
+	r.head.find(ctx, found)
+	if r.checkout.Base != nil {
+		r.base = r.newSide(true)
+		if found, err = r.engine.Discover(ctx, r.base.sources, dir, options.Clusters); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return r, fmt.Errorf("on the base: %w", err)
+		}
+		r.base.find(ctx, found)
+	}
+	return r, cmp.Or(ctx.Err(), r.checkFound(dir))
+}
+
+func (r *run) newSide(onBase bool) *side {
+	return &side{run: r, sources: sources{session: r.session, checkout: r.checkout, onBase: onBase}, known: map[string]*node{}}
+}
+
+func (r *run) readArgoCM() error {
+	if r.ArgoCM == nil {
+		return nil
+	}
+	for _, doc := range object.Documents(yamlpos.Text(r.ArgoCM)) {
+		o, err := doc.Decode()
+		if err != nil {
+			return object.InFile(r.ArgoCMName, err)
+		}
+		for _, item := range o.Flatten() {
+			if item.Kind() == "ConfigMap" && (r.argoCM == nil || item.Name() == "argocd-cm") {
+				r.argoCM = item
+			}
+		}
+	}
+	if r.argoCM == nil {
+		return fmt.Errorf("%s holds no ConfigMap", r.ArgoCMName)
+	}
+	if _, err := diff.ParseSettings(r.argoCM); err != nil {
+		return fmt.Errorf("%s: %w", r.ArgoCMName, err)
+	}
+	return nil
+}
+
+// findArgoNamespace asks argocd-cm and live state, and else takes the usual name or the one that most apps have.
+func (r *run) findArgoNamespace(ctx context.Context, apps []app.Application) string {
+	if known := r.argoCM.Namespace(); known != "" {
+		return known
+	}
+	if info := r.cluster(ctx, app.Destination{}).info; info != nil && info.ArgoNamespace != "" {
+		return info.ArgoNamespace
+	}
+	counts, best := map[string]int{}, "argocd"
+	for _, a := range apps {
+		counts[a.Namespace]++
+	}
+	for _, namespace := range object.SortedKeys(counts) {
+		if counts["argocd"] == 0 && namespace != "" && counts[namespace] > counts[best] {
+			best = namespace
+		}
+	}
+	return best
+}
+
+// checkFound refuses a run with nothing to check, which must not pass for one with nothing wrong.
+func (r *run) checkFound(dir string) error {
+	var names []string
+	for _, s := range []*side{r.head, r.base} {
+		if s == nil {
+			continue
+		}
+		for _, n := range s.apps {
+			names = append(names, n.Name)
+		}
+		for _, broken := range slices.Concat(s.broken, s.skipped) {
+			names = append(names, broken.Name)
+		}
+	}
+	if len(names) == 0 {
+		return fmt.Errorf("no Argo CD Application was found in %s; to check a chart by itself, use --chart", path.Join(r.checkout.Name, dir))
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	for _, wanted := range r.Apps {
+		if _, name, _ := strings.Cut(wanted, "/"); !slices.Contains(names, cmp.Or(name, wanted)) {
+			return fmt.Errorf("there is no app %q; the repository has %s", wanted, strings.Join(names[:min(len(names), 20)], ", "))
+		}
+	}
+	return nil
+}
+
+func (r *run) wanted(name, namespace string) bool {
+	return len(r.Apps) == 0 || slices.Contains(r.Apps, name) || slices.Contains(r.Apps, namespace+"/"+name)
+}
+
+func (r *run) instance(a app.Application) string { return a.InstanceName(r.argoNamespace) }
+
+func (r *run) request(ctx context.Context, a app.Application) rendered.Request {
+	c := r.cluster(ctx, a.Spec.Destination)
+	request := rendered.Request{
+		App: a, Instance: r.instance(a), KubeVersion: r.KubeVersion, APIVersions: r.APIVersions,
+		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags,
+	}
+	if c.info != nil {
+		request.KubeVersion = cmp.Or(r.KubeVersion, c.info.KubeVersion)
+		request.APIVersions = slices.Concat(c.info.APIVersions, r.APIVersions)
+	}
+	return request
+}

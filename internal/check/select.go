@@ -1,0 +1,204 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/driftlens/driftlens/diff"
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/plan"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/report"
+)
+
+// subject is an app across a change. head is nil for a deleted one, and base for a new one or where there is no base.
+type subject struct {
+	head, base *node
+	// changed is set where the change touches the app's own definition or files, and checked where it is reported on.
+	changed, checked bool
+
+	// release and err are set once it is rendered.
+	release    *plan.Release
+	err        error
+	report     report.App
+	notChecked []string
+}
+
+func (s *subject) node() *node {
+	if s.head == nil {
+		return s.base
+	}
+	return s.head
+}
+
+// pair matches the apps of head and base by name, and by file or destination where a name is used twice.
+func (r *run) pair() []*subject {
+	old := map[string][]*node{}
+	if r.base != nil {
+		for _, n := range r.base.apps {
+			old[n.Name] = append(old[n.Name], n)
+		}
+	}
+	subjects := make([]*subject, len(r.head.apps))
+	for i, n := range r.head.apps {
+		subjects[i] = &subject{head: n}
+	}
+	for _, same := range []func(a, b *node) bool{
+		func(a, b *node) bool { return a.Namespace == b.Namespace && a.Origin.File == b.Origin.File },
+		func(a, b *node) bool { return a.Spec.Destination == b.Spec.Destination },
+		func(_, _ *node) bool { return true },
+	} {
+		for _, s := range subjects {
+			if i := slices.IndexFunc(old[s.head.Name], func(n *node) bool { return same(s.head, n) }); i >= 0 && s.base == nil {
+				s.base = old[s.head.Name][i]
+				old[s.head.Name] = slices.Delete(old[s.head.Name], i, i+1)
+			}
+		}
+	}
+	// An app that is missing because its definition, or its parent, no longer renders has not been deleted.
+	intact := !slices.ContainsFunc(r.head.apps, func(n *node) bool { return n.err != nil }) && len(r.newlyBroken()) == 0
+	for _, name := range object.SortedKeys(old) {
+		for _, n := range old[name] {
+			if intact {
+				subjects = append(subjects, &subject{base: n})
+			}
+		}
+	}
+	return subjects
+}
+
+// newlyBroken returns the definitions that cannot be read, less those that the change leaves as they were.
+func (r *run) newlyBroken() []rendered.Broken {
+	return slices.DeleteFunc(slices.Clone(r.head.broken), func(b rendered.Broken) bool {
+		return r.base != nil && !slices.Contains(r.checkout.Changed, b.Origin.File) &&
+			slices.ContainsFunc(r.base.broken, func(old rendered.Broken) bool { return old.Reason == b.Reason })
+	})
+}
+
+// touched reports whether the change edits the app's definition or a file that it reads on either side.
+func (r *run) touched(ctx context.Context, s *subject) bool {
+	if s.head == nil || s.base == nil || definition(s.head.Application) != definition(s.base.Application) {
+		return true
+	}
+	return slices.ContainsFunc([]*node{s.head, s.base}, func(n *node) bool {
+		inputs := n.inputs(ctx)
+		return inputs.failed || slices.ContainsFunc(r.checkout.Changed, func(file string) bool { return inputs.read[file] })
+	})
+}
+
+// selectApps renders the apps to check, and the others only where those need facts from them.
+func (r *run) selectApps(ctx context.Context) []*subject {
+	subjects := r.pair()
+	each(subjects, func(s *subject) {
+		s.changed = r.base != nil && r.touched(ctx, s)
+		n := s.node()
+		if s.checked = (r.base == nil || s.changed) && r.wanted(n.Name, n.Namespace); s.checked || s.changed {
+			r.load(ctx, s)
+		}
+	})
+	needed, groups := map[string]bool{}, map[[2]string]bool{}
+	for _, s := range subjects {
+		if s.release != nil {
+			cluster := s.node().Spec.Destination.Cluster()
+			needed[cluster] = needed[cluster] || needsOthers(s.release)
+			for _, group := range servedGroups(s) {
+				needed[cluster], groups[[2]string{cluster, group}] = true, true
+			}
+		}
+	}
+	each(subjects, func(s *subject) {
+		n := s.node()
+		if cluster := n.Spec.Destination.Cluster(); needed[cluster] && s.release == nil && s.err == nil {
+			r.load(ctx, s)
+			s.checked = s.release != nil && r.wanted(n.Name, n.Namespace) &&
+				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool { return groups[[2]string{cluster, o.Key.Group}] })
+		}
+	})
+	for i, s := range subjects {
+		if s.release != nil {
+			s.release.ID = i
+		}
+	}
+	return subjects
+}
+
+func (r *run) load(ctx context.Context, s *subject) {
+	n := s.node()
+	release := &plan.Release{Application: &n.Application, Instance: r.instance(n.Application), Head: &rendered.Result{}, Deleted: s.head == nil}
+	if s.head != nil {
+		if release.Head, s.err = s.head.render(ctx); s.err != nil {
+			return
+		}
+	}
+	switch {
+	case r.base == nil:
+	case s.base == nil:
+		release.Base = &rendered.Result{}
+	case !s.changed:
+		release.Base, release.Was = release.Head, release.Application
+	default:
+		var err error
+		if release.Base, err = s.base.render(ctx); err != nil {
+			s.notChecked = append(s.notChecked, "what the change does to it: the base does not render: "+err.Error())
+		}
+		release.Was = &s.base.Application
+	}
+	s.release = release
+}
+
+// needsOthers reports whether an app's verdict depends on other apps: on their CRDs and operators, or on their
+// rendering an object that this one gains or loses.
+func needsOthers(release *plan.Release) bool {
+	keys := func(result *rendered.Result) (out []object.Key) {
+		for _, o := range result.Objects {
+			out = append(out, o.Key)
+		}
+		return out
+	}
+	head := keys(release.Head)
+	return release.Base == nil || !slices.Equal(head, keys(release.Base)) || slices.ContainsFunc(head, func(key object.Key) bool {
+		return !key.GroupKind().BuiltIn() && key.Group != "argoproj.io"
+	})
+}
+
+// servedGroups returns the API groups whose CRDs a changed app changes, or whose operator it changes.
+// An operator is an app that runs pods and either ships a group's CRDs or may write to its resources.
+func servedGroups(s *subject) []string {
+	if !s.changed || s.release.Base == nil {
+		return nil
+	}
+	versions := map[object.Key][]object.Object{}
+	for _, o := range slices.Concat(s.release.Head.Objects, s.release.Base.Objects) {
+		versions[o.Key] = append(versions[o.Key], o.Object)
+	}
+	var changedCRDs, served []string
+	operatorChanged := false
+	for key, both := range versions {
+		changed := len(both) == 1 || !object.Equal(both[0], both[1])
+		_, isHook := diff.Hook(both[0])
+		switch {
+		case key.IsCRD():
+			if served = append(served, both[0].Defines().Group); changed {
+				changedCRDs = append(changedCRDs, both[0].Defines().Group)
+			}
+		case key.Group == "rbac.authorization.k8s.io":
+			for _, o := range both {
+				for _, rule := range o.Maps("rules") {
+					if slices.ContainsFunc(rule.Strings("verbs"), func(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }) {
+						served = append(served, rule.Strings("apiGroups")...)
+					}
+				}
+			}
+			operatorChanged = operatorChanged || changed
+		case key.GroupKind().Rolls() || key.Kind == "Job" || key.Kind == "ConfigMap" || isHook:
+			operatorChanged = operatorChanged || changed
+		}
+	}
+	if operatorChanged {
+		changedCRDs = append(changedCRDs, served...)
+	}
+	return slices.DeleteFunc(changedCRDs, func(group string) bool {
+		return (object.GroupKind{Group: group}).BuiltIn() || strings.Contains(group, "*")
+	})
+}

@@ -1,0 +1,135 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/source"
+)
+
+// sources gives the renderer one side of a change.
+type sources struct {
+	session  *source.Session
+	checkout *source.Checkout
+	onBase   bool
+	// edited replaces files of the repository, while a fix is verified.
+	edited map[string][]byte
+}
+
+func (s sources) own() *source.Tree {
+	if s.onBase {
+		return s.checkout.Base
+	}
+	return s.checkout.Head
+}
+
+func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.Tree, error) {
+	tree := s.own()
+	if repoURL != "" {
+		var err error
+		if tree, err = s.checkout.Tree(ctx, repoURL, revision, s.onBase); err != nil {
+			return rendered.Tree{}, err
+		}
+	}
+	if tree == nil {
+		return rendered.Tree{}, errors.New("there is no repository")
+	}
+	out := rendered.Tree{Files: tree, Revision: tree.Revision}
+	if repoURL != "" {
+		out.EscapingLink = tree.EscapingLink()
+	}
+	if tree != s.own() {
+		out.Repo = source.Redact(repoURL) + "@" + cmp.Or(revision, "HEAD")
+		return out, nil
+	}
+	if out.Revision == "" {
+		out.Revision = s.checkout.Commit(ctx)
+	}
+	if len(s.edited) > 0 {
+		out.Files = editedTree{tree, s.edited}
+	}
+	return out, nil
+}
+
+func (s sources) Chart(ctx context.Context, repo, name, version string) ([]byte, error) {
+	if strings.HasPrefix(name, "oci://") {
+		repo, name = name, ""
+	}
+	archive, err := s.session.Chart(ctx, repo, name, version)
+	if err != nil {
+		return nil, err
+	}
+	return archive.Data, nil
+}
+
+func (s sources) URL(ctx context.Context, url string) ([]byte, error) { return s.session.URL(ctx, url) }
+
+type editedTree struct {
+	*source.Tree
+	files map[string][]byte
+}
+
+func (t editedTree) ReadFile(name string) ([]byte, error) {
+	if data, ok := t.files[name]; ok {
+		return data, nil
+	}
+	return t.Tree.ReadFile(name)
+}
+
+// survey stands in for sources while an app's inputs are listed. It gives only this repository's files, and notes them.
+type survey struct {
+	sources
+	read map[string]bool
+	// namesApps is set where a file looks as if it could define an Application, and elsewhere where the app
+	// also reads from outside this repository.
+	namesApps, elsewhere bool
+	// failed is set where the survey was cut short, so that the app may read anything.
+	failed bool
+}
+
+var errElsewhere = errors.New("not in this repository")
+
+func (s *survey) Tree(ctx context.Context, repoURL, revision string) (rendered.Tree, error) {
+	if repoURL == "" {
+		// The Application's own file is read only for line numbers.
+		return s.sources.Tree(ctx, "", "")
+	}
+	if !s.checkout.Follows(ctx, repoURL, revision) {
+		s.elsewhere = true
+		return rendered.Tree{}, errElsewhere
+	}
+	return rendered.Tree{Files: surveyedTree{s.own(), s}}, nil
+}
+
+func (s *survey) Chart(context.Context, string, string, string) ([]byte, error) {
+	return nil, errElsewhere
+}
+
+func (s *survey) URL(context.Context, string) ([]byte, error) { return nil, errElsewhere }
+
+type surveyedTree struct {
+	*source.Tree
+	survey *survey
+}
+
+func (t surveyedTree) ReadFile(name string) ([]byte, error) {
+	data, err := t.Tree.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// A folder on the way counts too: it may be a symlink or a submodule that the change moves.
+	resolved, _ := t.Resolve(name)
+	for _, file := range []string{name, resolved} {
+		for ; file != "." && file != "" && !t.survey.read[file]; file = path.Dir(file) {
+			t.survey.read[file] = true
+		}
+	}
+	t.survey.namesApps = t.survey.namesApps || bytes.Contains(data, []byte("repoURL")) || bytes.Contains(data, []byte("argoproj.io/v1alpha1"))
+	return data, err
+}
