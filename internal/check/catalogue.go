@@ -12,5 +12,3 @@ import (
 func Rules() []rules.Rule {
 	return slices.Concat(psmdb.Rules(), rules.General())
 }
-
-func (r *run) rules() []rules.Rule { return Rules() }

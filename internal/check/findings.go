@@ -240,8 +240,10 @@ func (w *writer) finding(ctx context.Context, f rules.Finding, causes []rendered
 		ref := w.ref(f.Resource)
 		out.Resource = &ref
 	}
-	_ = ctx
-	w.entry.Findings = append(w.entry.Findings, out)
+	if w.admit(&out, causes) {
+		out.Fix = w.fix(ctx, f, causes)
+		w.entry.Findings = append(w.entry.Findings, out)
+	}
 }
 
 func (w *writer) ref(key object.Key) report.Ref {
