@@ -4,8 +4,11 @@ package rules
 // difference's cause comes before one that would only report the difference.
 func General() []Rule {
 	return []Rule{
-		unstableOutput(),
-		liveDrift(), controllerWrites(), extraObject(),
-		unreadValue(), helm4(),
+		refusedSync(), failingDiff(), unstableOutput(), sharedObject(),
+		autoscaler(), aggregatedRole(), injectedCA(), vanishingJob(),
+		droppedField(), neverSettles(), lostEntry(), repeatedObject(),
+		liveDrift(), controllerWrites(), churn(), extraObject(),
+		dataLoss(), rollout(),
+		unreadValue(), misreadValue(), swallowedValue(), overriddenValue(), helm4(),
 	}
 }

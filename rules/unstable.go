@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -26,7 +27,7 @@ func unstableOutput() Rule {
 			"An ignore rule hides the difference, but a sync still applies it unless `RespectIgnoreDifferences=true` is set. " +
 			"Hooks and NOTES.txt do not count, and output that changes only with the month or year is info.",
 		Remedy:  "Set the value that the finding names, or name an existing Secret.",
-		Effects: []report.Effect{report.NeverSyncs, report.RestartLoop, report.Rollout, report.IgnoredValue},
+		Effects: []report.Effect{report.NeverSyncs, report.RestartLoop, report.ApplyFails, report.IgnoredValue},
 		Run: func(p *Pass) {
 			for _, r := range p.Resources {
 				if r.Applied() && len(r.Head.Unstable) > 0 {
@@ -44,9 +45,12 @@ func (p *Pass) unstable(r *plan.Resource) {
 		return
 	}
 	visible, applied := p.nextSync(r, fast)
+	if fixed := p.immutableAmong(r, fast); len(fixed) > 0 {
+		p.reportUnstable(r, fixed, report.Error, report.ApplyFails, "the API server refuses %s at every sync but the first, as a field that cannot change differs between renders")
+	}
 	inPods := func(u rendered.Unstable) bool { return rolls(r) && u.Field.Under(podTemplate) }
 	looping := keep(applied, inPods)
-	if len(visible) > 0 && !slices.ContainsFunc(visible, inPods) || len(keep(visible, inPods)) < len(visible) {
+	if len(visible) > 0 {
 		p.reportUnstable(r, visible, report.Error, report.NeverSyncs, "%s looks Synced after a sync, but is OutOfSync again "+newRender)
 	}
 	switch {
@@ -81,6 +85,19 @@ func (p *Pass) nextSync(r *plan.Resource, fields []rendered.Unstable) (visible, 
 		applied = among(object.Changes(r.Outcome.Stored, again.Stored))
 	}
 	return visible, applied
+}
+
+// immutableAmong returns the unstable fields for which the server refuses the next render.
+func (p *Pass) immutableAmong(r *plan.Resource, fields []rendered.Unstable) []rendered.Unstable {
+	if r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
+		return nil
+	}
+	refusals := p.Diff.Sync(p.Track(r.Head.Next), r.Outcome.Stored).Refusals
+	return keep(fields, func(u rendered.Unstable) bool {
+		return slices.ContainsFunc(refusals, func(refusal diff.Refusal) bool {
+			return refusal.Reason == diff.Immutable && refusal.Field.Overlaps(u.Field)
+		})
+	})
 }
 
 // anyVisible reports whether a new render makes the app OutOfSync, and so starts a sync.

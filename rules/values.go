@@ -105,3 +105,91 @@ func helm4() Rule {
 		},
 	}
 }
+
+func misreadValue() Rule {
+	return Rule{
+		ID:      "values/misread",
+		Summary: "Helm reads a value otherwise than it was written.",
+		Doc: "A key is written twice, a file has a second document, a key with nothing under it deletes the chart's defaults, pasted text holds typographic quotes or " +
+			"spaces, or Argo CD expands a `$` in a parameter. A number or boolean such as `1.10`, `0027`, `8388608` or `off` is reported only where an experiment shows that it " +
+			"reaches text in the output spelt otherwise; a cast, a file mode and a switch are fine.",
+		Remedy:  "Put the value in quotes, or write the key once.",
+		Effects: []report.Effect{report.IgnoredValue},
+		Run: func(p *Pass) {
+			for _, note := range notesOf(p.Head, rendered.Misread) {
+				if note.Helm3Only && p.usesHelm4() {
+					continue
+				}
+				path, summary := note.Causes[0].Path, ""
+				if len(note.Edits) > 0 {
+					summary = map[rendered.Op]string{rendered.Quote: "Put %s in quotes", rendered.Join: "Join the two blocks of %s",
+						rendered.Remove: "Take the empty %s out", rendered.Clean: "Use plain quotes and spaces in %s"}[note.Edits[0].Op]
+					summary = fmt.Sprintf(summary, path)
+				}
+				f := noteFinding(note, fmt.Sprintf("%s does not mean what is written: %s", path, note.Detail), summary)
+				if summary != "" {
+					f.Advice = []string{summary + "."}
+				}
+				if note.Printed != "" && !path.UnderAny(p.Head.SecretValues) {
+					f.Evidence = []string{"it is printed as " + note.Printed}
+				}
+				p.Report(f)
+			}
+		},
+	}
+}
+
+func swallowedValue() Rule {
+	return Rule{
+		ID:      "values/swallowed",
+		Summary: "A template's `default` replaces a 0 or false.",
+		Doc:     "Helm's `default` takes 0 and false for unset. It is reported only where the fallback differs and reaches the output.",
+		Remedy:  "Write a zero in quotes, or test with `hasKey` or `kindIs` in the template.",
+		Effects: []report.Effect{report.IgnoredValue},
+		Run: func(p *Pass) {
+			for _, note := range notesOf(p.Head, rendered.Swallowed) {
+				path := note.Causes[0].Path
+				f := noteFinding(note, fmt.Sprintf("%s has no effect: %s", path, note.Detail), fmt.Sprintf("Put %s in quotes, which default leaves alone", path))
+				f.Advice = []string{"Have the template test with hasKey or kindIs \"invalid\" in place of default."}
+				p.Report(f)
+			}
+		},
+	}
+}
+
+func overriddenValue() Rule {
+	return Rule{
+		ID:      "values/overridden",
+		Summary: "A later file or parameter replaces a value.",
+		Doc: "Layers of values files are meant to replace each other, so that alone is not reported, and a file that the Application's own values or parameters replace is info. " +
+			"It is a warning where the change being checked edits a value that is replaced for every app that reads the file.",
+		Remedy:  "Edit the value that counts.",
+		Effects: []report.Effect{report.IgnoredValue},
+		Run: func(p *Pass) {
+			for _, note := range notesOf(p.Head, rendered.Overridden) {
+				f := noteFinding(note, fmt.Sprintf("%s has no effect: %s", note.Causes[0].Path, note.Detail), "")
+				f.Severity, f.Advice = report.Info, []string{"Edit the value that counts, or take that one out."}
+				if p.editsOverridden(note) && p.usedElsewhere(note) == nil {
+					f.Severity, f.ByChange = report.Warning, true
+				} else if note.Harmless {
+					continue
+				}
+				p.Report(f)
+			}
+		},
+	}
+}
+
+// editsOverridden reports whether the change wrote the replaced value, and not the one that replaces it.
+func (p *Pass) editsOverridden(note rendered.Note) bool {
+	if p.Base == nil || p.Was == nil {
+		return false
+	}
+	at := note.Causes[0]
+	for _, old := range notesOf(p.Base, rendered.Overridden) {
+		if old.Causes[0].File == at.File && old.Causes[0].Path.Equal(at.Path) {
+			return old.Causes[0].Text != at.Text && old.Causes[1].Text == note.Causes[1].Text
+		}
+	}
+	return !slices.ContainsFunc(p.Resources, func(r *plan.Resource) bool { return r.Head == nil || r.Base == nil || len(r.Changes) > 0 })
+}

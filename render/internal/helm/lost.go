@@ -24,8 +24,13 @@ func (r *Release) swallowed(written []leaf) []rendered.Note {
 			instead = r.swallowedZero(l)
 		}
 		if instead != "" {
-			notes = append(notes, rendered.Note{Kind: rendered.Swallowed, Causes: []rendered.Cause{r.Cause(l.path)},
-				Detail: fmt.Sprintf("the template passes it through `default`, which takes %v for unset, so %s", l.value, instead)})
+			note := rendered.Note{Kind: rendered.Swallowed, Causes: []rendered.Cause{r.Cause(l.path)},
+				Detail: fmt.Sprintf("the template passes it through `default`, which takes %v for unset, so %s", l.value, instead)}
+			// A false in quotes would be true in a condition.
+			if l.value != false {
+				note.Edits = []rendered.Edit{{Op: rendered.Quote, At: note.Causes[0]}}
+			}
+			notes = append(notes, note)
 		}
 	}
 	return notes
