@@ -19,6 +19,8 @@ type section struct {
 type entry struct {
 	Resource
 	diff Diff
+	// live is set for a difference from live state.
+	live bool
 }
 
 // sections sorts an app's differences into what the change does and how live state differs apart from that.
@@ -30,7 +32,7 @@ func (r *Report) sections(a App) []section {
 	}
 	for _, resource := range a.Resources {
 		if resource.Change != nil {
-			change.entries = append(change.entries, entry{resource, *resource.Change})
+			change.entries = append(change.entries, entry{Resource: resource, diff: *resource.Change})
 		}
 		if resource.Live == nil {
 			continue
@@ -39,11 +41,11 @@ func (r *Report) sections(a App) []section {
 		drifted := Diff{Action: Changed, Fields: slices.DeleteFunc(slices.Clone(rest.Fields), func(f Field) bool { return !f.Drift })}
 		rest.Fields = slices.DeleteFunc(rest.Fields, func(f Field) bool { return f.Drift })
 		if r.Base != "" && resource.Change == nil && len(rest.Fields) == 0 && len(drifted.Fields) == 0 {
-			drift.add(resource, rest)
+			drift.addLive(resource, rest)
 			continue
 		}
-		pending.add(resource, rest)
-		drift.add(resource, drifted)
+		pending.addLive(resource, rest)
+		drift.addLive(resource, drifted)
 	}
 	if len(change.entries) > 0 {
 		pending.title = "Where live state is not as on the base (live → Git)"
@@ -51,9 +53,9 @@ func (r *Report) sections(a App) []section {
 	return slices.DeleteFunc([]section{change, pending, drift}, func(s section) bool { return len(s.entries) == 0 })
 }
 
-func (s *section) add(r Resource, d Diff) {
+func (s *section) addLive(r Resource, d Diff) {
 	if !d.empty() {
-		s.entries = append(s.entries, entry{r, d})
+		s.entries = append(s.entries, entry{Resource: r, diff: d, live: true})
 	}
 }
 
@@ -156,7 +158,12 @@ func (b *block) object(e entry) {
 		sign, colour = "-", red
 	}
 	title := sign + " " + e.label()
-	if sign != "~" {
+	switch {
+	case e.live && e.diff.Action == Added:
+		title += " (in Git, missing from live state)"
+	case e.live && e.diff.Action == Removed:
+		title += " (live, but not in Git)"
+	case sign != "~":
 		title += " (" + string(e.diff.Action) + ")"
 	}
 	b.add(colour, title)

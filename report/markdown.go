@@ -107,7 +107,8 @@ func escape(text string) string {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)
-		if inWord && (strings.ContainsRune("@#!:", r) || r == '.' && strings.EqualFold(before[max(0, i-3):], "www")) {
+		opensLink := r == ':' && strings.HasPrefix(rest, "//") || r == '.' && strings.EqualFold(before[max(0, i-3):], "www")
+		if inWord && (opensLink || strings.ContainsRune("@#!", r)) {
 			out.WriteString(zeroWidth)
 		}
 	}
