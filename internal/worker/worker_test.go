@@ -1,0 +1,102 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestMain(m *testing.M) {
+	Serve(func(parent *Parent) Handler {
+		return func(method string, _ func(any) error) (any, error) {
+			switch method {
+			case "environment":
+				return os.Environ(), nil
+			case "ask":
+				var data []byte
+				err := parent.Call("read", "name", &data)
+				return []any{string(data), errors.Is(err, fs.ErrNotExist)}, nil
+			case "memory":
+				var kept [][]byte
+				for range 64 {
+					kept = append(kept, []byte(strings.Repeat("x", 64<<20)))
+				}
+				time.Sleep(time.Minute)
+				runtime.KeepAlive(kept)
+			case "recursion":
+				return recurse(0), nil
+			case "loop":
+				time.Sleep(time.Hour)
+			}
+			return nil, errors.New("no such method")
+		}
+	})
+	os.Exit(m.Run())
+}
+
+func recurse(depth int) int {
+	if depth < 0 {
+		return 0
+	}
+	return recurse(depth+1) + 1
+}
+
+func TestADeathCostsOnlyItsCall(t *testing.T) {
+	for method, c := range map[string]struct {
+		time time.Duration
+		want string
+	}{
+		"memory":    {time.Hour, "limit of 512 MiB of memory"},
+		"recursion": {time.Hour, "endless recursion"},
+		"loop":      {3 * time.Second, "stopped after 3s"},
+		"other":     {time.Hour, "no such method"},
+	} {
+		pool := NewPool(1, Limits{Time: c.time, Memory: 512 << 20})
+		if err := pool.Call(t.Context(), method, nil, nil, nil); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got %v, want one line with %q", method, err, c.want)
+		}
+		var environment []string
+		if err := pool.Call(t.Context(), "environment", nil, &environment, nil); err != nil {
+			t.Errorf("after %s: %v", method, err)
+		}
+		pool.Close()
+	}
+}
+
+func TestAChildHasOnlyWhatItsParentGives(t *testing.T) {
+	t.Setenv("ARGOCD_AUTH_TOKEN", "hunter2")
+	pool := NewPool(1, Limits{Time: time.Hour, Memory: 512 << 20})
+	defer pool.Close()
+	var environment []string
+	if err := pool.Call(t.Context(), "environment", nil, &environment, nil); err != nil {
+		t.Fatal(err)
+	}
+	if text := strings.Join(environment, " "); strings.Contains(text, "hunter2") || strings.Contains(text, "PATH=") {
+		t.Errorf("the child's environment is %s", text)
+	}
+	for _, c := range []struct {
+		err  error
+		want []any
+	}{{nil, []any{"content", false}}, {fs.ErrNotExist, []any{"", true}}} {
+		var got []any
+		err := pool.Call(t.Context(), "ask", nil, &got, func(string, func(any) error) (any, error) { return []byte("content"), c.err })
+		if err != nil || got[0] != c.want[0] || got[1] != c.want[1] {
+			t.Errorf("got %v, %v; want %v", got, err, c.want)
+		}
+	}
+}
+
+func TestCancellingEndsTheChild(t *testing.T) {
+	pool := NewPool(1, Limits{Time: time.Hour, Memory: 512 << 20})
+	defer pool.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := pool.Call(ctx, "loop", nil, nil, nil); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
