@@ -60,7 +60,7 @@ func (m *markdown) app(r *Report, a App) {
 	for _, f := range worstFirst(a.Findings) {
 		old := ""
 		if !f.Introduced {
-			old = " (already on the base)"
+			old = " (already there)"
 		}
 		m.paragraph("**%s** \\[%s\\]%s: %s", escape(string(f.Severity)), escape(f.Rule), old, escape(f.Message))
 		m.fence("text", f.details())

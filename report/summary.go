@@ -135,7 +135,7 @@ func (r *Report) conclusion() string {
 		parts = append(parts, "no app was checked")
 	}
 	if old > 0 {
-		parts = append(parts, count(old, "finding")+" already on the base")
+		parts = append(parts, count(old, "finding")+" already there")
 	}
 	if restarts > 0 {
 		parts = append(parts, count(restarts, "workload")+" will restart")

@@ -58,7 +58,7 @@ func (b *block) finding(a App, f Finding, nameApp bool) {
 	colour := map[Severity]style{Error: alarm, Warning: notice, Info: remark}[f.Severity]
 	head := string(f.Severity) + "[" + f.Rule + "]"
 	if !f.Introduced {
-		head, colour = head+" (already on the base)", bold
+		head, colour = head+" (already there)", bold
 	}
 	message := f.Message
 	if nameApp {
