@@ -33,6 +33,8 @@ func newCheckCommand() *cobra.Command {
 				return fmt.Errorf("--output is text, json, markdown or sarif, and not %q", format)
 			case !slices.Contains([]string{"error", "warning", "never"}, failOn):
 				return fmt.Errorf("--fail-on is error, warning or never, and not %q", failOn)
+			case input.options.PolicyFromBase && (input.options.Base == "" || input.options.Config != ""):
+				return errors.New("--policy-from-base goes with --base, and not with --config")
 			case input.options.DryRun && input.live.source != "cluster":
 				return errors.New("--dry-run goes with --live cluster")
 			}
@@ -50,6 +52,8 @@ func newCheckCommand() *cobra.Command {
 	flags.StringVarP(&format, "output", "o", "text", "the report's `FORMAT`: text, json, markdown or sarif")
 	flags.StringVar(&failOn, "fail-on", "error", "the `SEVERITY` that gives exit 1: error, warning or never")
 	flags.BoolVar(&input.options.DryRun, "dry-run", false, "also ask the API server for a dry run; this needs the right to patch, and leaves Secrets out")
+	flags.StringVar(&input.options.Config, "config", "", "read the policy from this `FILE` in place of .driftlens.yaml")
+	flags.BoolVar(&input.options.PolicyFromBase, "policy-from-base", false, "read .driftlens.yaml from --base, so that a change cannot switch off its own gate")
 	input.register(cmd, "none")
 	return cmd
 }

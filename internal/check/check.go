@@ -22,6 +22,9 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 	if err != nil {
 		return nil, err
 	}
+	if err := r.readPolicy(); err != nil {
+		return nil, err
+	}
 	subjects := r.selectApps(ctx)
 	r.gather(ctx, subjects)
 

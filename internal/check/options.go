@@ -44,6 +44,10 @@ type Options struct {
 	Apps []string
 	// Chart is set to check one chart and no repository.
 	Chart *Chart
+	// Config is the path of a policy, which takes the place of the repository's .driftlens.yaml.
+	Config string
+	// PolicyFromBase reads .driftlens.yaml from the base, so that a change cannot switch off its own gate.
+	PolicyFromBase bool
 
 	Sources source.Options
 	// Live is nil for an offline check.
@@ -59,6 +63,9 @@ type Options struct {
 	ArgoVersion string
 	// Clusters are those that ApplicationSets can select; nil means that they are not known.
 	Clusters []appset.Cluster
+
+	// round is set while Fix runs.
+	round *rounds
 }
 
 // Chart is a chart with Helm's flags.

@@ -18,6 +18,7 @@ import (
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
+	"github.com/driftlens/driftlens/internal/policy"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/internal/source"
 	"github.com/driftlens/driftlens/internal/yamlpos"
@@ -39,6 +40,10 @@ type run struct {
 	head, base    *side
 	// sharers holds the rendered apps by the values files that they read.
 	sharers map[string][]*plan.Release
+
+	policy policy.Policy
+	// comments holds the *policy.Comments of head's files, by name.
+	comments sync.Map
 
 	mu       sync.Mutex
 	clusters map[string]*cluster
@@ -76,7 +81,11 @@ func (c *Checker) open(ctx context.Context, options Options, lazy bool) (*run, e
 		return r, fmt.Errorf("path %s leaves the repository", options.Path)
 	}
 	r.head = r.newSide(false)
-	r.head.eager = !lazy && r.checkout.Base == nil && len(options.Apps) == 0
+	if err := r.round.enter(r); err != nil {
+		return r, err
+	}
+	r.head.thorough = r.checkout.Base == nil && len(options.Apps) == 0
+	r.head.eager = r.head.thorough && !lazy
 	found, err := r.engine.Discover(ctx, r.head.sources, dir, options.Clusters)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("the repository has no folder %s", dir)
@@ -85,12 +94,18 @@ func (c *Checker) open(ctx context.Context, options Options, lazy bool) (*run, e
 	}
 	r.argoNamespace = r.findArgoNamespace(ctx, found.Apps)
 	r.head.find(ctx, found)
+	if r.checkout.Base == nil && !r.head.thorough && r.checkFound(dir) != nil {
+		// The app that was asked for may be defined in another repository or a published chart.
+		r.head.thorough, r.head.apps = true, nil
+		r.head.find(ctx, found)
+	}
 	if r.checkout.Base != nil {
 		r.base = r.newSide(true)
 		if found, err = r.engine.Discover(ctx, r.base.sources, dir, options.Clusters); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return r, fmt.Errorf("on the base: %w", err)
 		}
 		r.base.find(ctx, found)
+		r.head.blameBootstraps(r.base)
 	}
 	return r, cmp.Or(ctx.Err(), r.checkFound(dir))
 }
