@@ -90,7 +90,8 @@ func Compare(plain, changed []Doc) Outcome {
 				out.Moves[doc.Key] = []object.Change{{Old: map[string]any(doc.Object)}}
 				continue
 			}
-			twin, strangers = strangers[i], slices.Delete(strangers, i, i+1)
+			twin = strangers[i]
+			strangers = slices.Delete(strangers, i, i+1)
 		}
 		out.Docs[doc.Key] = twin.Object
 		if moves := object.Moves(doc.Object, twin.Object); len(moves) > 0 {
