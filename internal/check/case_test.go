@@ -36,7 +36,7 @@ type ruleCase struct {
 }
 
 var (
-	word      = regexp.MustCompile(`(?:[^\s"']+|"[^"]*"|'[^']*')+`)
+	word      = regexp.MustCompile(`(?:\w+=)?(?:"[^"]*"|'[^']*')|\S+`)
 	quoted    = regexp.MustCompile(`^(\w+=)?(?:"([^"]*)"|'([^']*)')$`)
 	knownVerb = regexp.MustCompile(`^(want|silenced|near|restarts|mayRestart|notChecked|absent|argocd-version|needs|app|base-app)$`)
 )

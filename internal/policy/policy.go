@@ -115,7 +115,7 @@ func Suggest(written string, known []string) string {
 	for _, word := range known {
 		lower := strings.ToLower(word)
 		distance := levenshtein.ComputeDistance(written, lower)
-		if len(written) > 2 && (strings.HasPrefix(lower, written) || path.Base(lower) == path.Base(written)) {
+		if len(written) > 2 && (strings.HasPrefix(lower, written) || path.Base(lower) == path.Base(written) && path.Base(word) != "*") {
 			distance = min(distance, 2)
 		}
 		if distance < least {
