@@ -104,11 +104,13 @@ func (e *Engine) Trace(ctx context.Context, headSources, baseSources rendered.So
 type editJob struct {
 	Request rendered.Request
 	Edits   []rendered.Edit
+	Shared  []string
 }
 
 // Edit returns the files that the edits would change, without writing them.
-func (e *Engine) Edit(ctx context.Context, sources rendered.Sources, request rendered.Request, edits []rendered.Edit) ([]rendered.Rewrite, error) {
+// A value that is not set yet goes into none of the shared files.
+func (e *Engine) Edit(ctx context.Context, sources rendered.Sources, request rendered.Request, edits []rendered.Edit, shared []string) ([]rendered.Rewrite, error) {
 	var rewrites []rendered.Rewrite
-	err := e.pool.Call(ctx, methodEdit, editJob{request, edits}, &rewrites, remote.Host(ctx, sources))
+	err := e.pool.Call(ctx, methodEdit, editJob{request, edits, shared}, &rewrites, remote.Host(ctx, sources))
 	return rewrites, err
 }

@@ -47,7 +47,7 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 	case methodRender, methodInspect:
 		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
 	case methodEdit:
-		return answer(decode, func(job editJob) (any, error) { return c.loader(0, job.Request, budget).edit(job.Edits) })
+		return answer(decode, func(job editJob) (any, error) { return c.loader(0, job.Request, budget).edit(job.Edits, job.Shared) })
 	case methodTrace:
 		return answer(decode, func(job traceJob) (any, error) {
 			var base *loader

@@ -53,7 +53,7 @@ func (r *run) openChart() error {
 	}}
 	r.head = r.newSide(false)
 	r.head.apps = []*node{r.head.node(a)}
-	return nil
+	return r.round.enter(r)
 }
 
 func exists(name string) bool {

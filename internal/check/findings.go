@@ -22,6 +22,7 @@ type writer struct {
 	cluster *cluster
 	pass    *rules.Pass
 	entry   *report.App
+	fixer   fixer
 
 	// queries holds the questions for each app, by its ID, and answers their causes once traced.
 	queries map[int][]rendered.Query

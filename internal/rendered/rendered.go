@@ -285,4 +285,6 @@ func (f *Found) Add(other Found) {
 type Rewrite struct {
 	File          string
 	Before, After []byte
+	// SecretLines are the lines of either that give a secret by its name or place, trimmed.
+	SecretLines []string
 }
