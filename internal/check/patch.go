@@ -68,10 +68,14 @@ func (w *writer) patch(t *trial) (string, []string) {
 func maskLine(line string, secretLines []string, masks []*plan.Masker) string {
 	body := strings.TrimRight(line, "\r\n")
 	shown := body
+	content := strings.TrimSpace(strings.TrimPrefix(body, "\ufeff"))
+	isSecret := slices.Contains(secretLines, content)
 	for _, mask := range masks {
 		shown = mask.Line(rendered.Cause{Text: shown})
+		// A secret that is written over several lines stands whole on none of them.
+		isSecret = isSecret || slices.ContainsFunc(mask.Literals(), func(literal string) bool { return strings.Contains(literal, content) })
 	}
-	if content := strings.TrimSpace(strings.TrimPrefix(body, "\ufeff")); content != "" && slices.Contains(secretLines, content) {
+	if isSecret && content != "" {
 		// Only a key that opens the line is safe to show: anything else may be part of the secret.
 		key, _, isEntry := strings.Cut(content, ": ")
 		if shown = body[:strings.Index(body, content)]; isEntry && (secret.Named(key) || key == "value") && !strings.Contains(key, " ") {

@@ -76,7 +76,8 @@ type editedTree struct {
 }
 
 func (t editedTree) ReadFile(name string) ([]byte, error) {
-	if data, ok := t.files[name]; ok {
+	resolved, _ := t.Resolve(name)
+	if data, ok := t.files[resolved]; ok {
 		return data, nil
 	}
 	return t.Tree.ReadFile(name)
@@ -108,10 +109,14 @@ func (s *survey) Tree(ctx context.Context, repoURL, revision string) (rendered.T
 }
 
 func (s *survey) Chart(context.Context, string, string, string) ([]byte, error) {
+	s.elsewhere = true
 	return nil, errElsewhere
 }
 
-func (s *survey) URL(context.Context, string) ([]byte, error) { return nil, errElsewhere }
+func (s *survey) URL(context.Context, string) ([]byte, error) {
+	s.elsewhere = true
+	return nil, errElsewhere
+}
 
 type surveyedTree struct {
 	*source.Tree

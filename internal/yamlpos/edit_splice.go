@@ -113,7 +113,7 @@ func (e *Editor) remove(path object.Path) error {
 		}
 	case e.startsLine(from):
 		e.splice(e.lineStart(from), e.nextLine(to), "")
-	case e.skip(e.lineEnd(to), blanks) == e.entryStart(all[i+1]):
+	case e.skip(e.nextLine(to), " ") == e.entryStart(all[i+1]):
 		// The entry follows a dash, so the next one takes its place.
 		e.splice(from, e.entryStart(all[i+1]), "")
 	default:
