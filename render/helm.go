@@ -234,6 +234,12 @@ func (u helmUnit) inspect(result *rendered.Result, objects map[object.Key]*rende
 
 func (u helmUnit) trace(ask rendered.Ask, base unit, queries []rendered.Query) [][]rendered.Cause {
 	switch ask {
+	case rendered.WhereWritten:
+		out := make([][]rendered.Cause, len(queries))
+		for i, q := range queries {
+			out[i] = []rendered.Cause{u.Cause(q.Field)}
+		}
+		return out
 	case rendered.WhatSteadies:
 		return u.WhatSteadies(queries)
 	case rendered.WhatChanged:

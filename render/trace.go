@@ -38,7 +38,7 @@ func (l *loader) trace(base *loader, queries []rendered.Query) (rendered.Trace, 
 		}
 	}
 	// The change's own causes come first, in case the budget runs out.
-	for _, ask := range []rendered.Ask{rendered.WhatChanged, rendered.WhatSteadies, rendered.WhatSets} {
+	for _, ask := range []rendered.Ask{rendered.WhatChanged, rendered.WhatSteadies, rendered.WhatSets, rendered.WhereWritten} {
 		for source := range l.request.App.AllSources() {
 			indices := groups[[2]int{int(ask), source}]
 			if len(indices) == 0 {

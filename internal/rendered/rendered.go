@@ -181,6 +181,8 @@ const (
 	WhatSteadies
 	// WhereInApplication asks for the line of a field of the Application; Key is not used.
 	WhereInApplication
+	// WhereWritten asks for the line of the value whose path is Field, in the source that renders Key.
+	WhereWritten
 )
 
 // Trace answers queries, in their order.
