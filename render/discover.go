@@ -22,9 +22,9 @@ import (
 // search lists the places that may hold Applications. The parent finds them by their text, and a child parses them.
 type search struct {
 	Files []string
-	// Charts have templates that print Applications. Kustomizations are all that change their resources.
-	Charts, Kustomizations []string
-	Clusters               []appset.Cluster
+	// Charts have templates that print Applications. Kustomizations change their resources, and Plain ones only list them.
+	Charts, Kustomizations, Plain []string
+	Clusters                      []appset.Cluster
 }
 
 var (
@@ -59,6 +59,8 @@ func scan(files fs.FS, dir string) (search, error) {
 		case isKustomization:
 			if transforms.Match(data) {
 				s.Kustomizations = append(s.Kustomizations, path.Dir(name))
+			} else {
+				s.Plain = append(s.Plain, path.Dir(name))
 			}
 		case entry.Name() == "Chart.yaml" && bytes.Contains(data, []byte("name: argocd-apps")):
 			charts[path.Dir(name)] = true
@@ -222,28 +224,52 @@ func (r readLog) ReadFile(name string) ([]byte, error) {
 	return r.Tree.ReadFile(name)
 }
 
-// topKustomizations returns those that change Applications and that no other such kustomization includes.
+// topKustomizations returns those that change Applications and that no other such kustomization includes, and
+// their siblings that take the same Applications unchanged.
 func topKustomizations(tree *remote.Tree, s search) []app.Source {
 	if !slices.ContainsFunc(s.Files, func(file string) bool { return underKustomization(tree, file) }) {
 		return nil
 	}
-	reach := map[string]map[string]bool{}
-	for _, dir := range s.Kustomizations {
-		log := readLog{tree, map[string]bool{}}
-		kustomize.Reach(kustomize.Input{Repo: log, Dir: dir})
-		if slices.ContainsFunc(s.Files, func(file string) bool { return log.read[file] }) {
-			reach[dir] = log.read
-		}
+	changing := reaching(tree, s.Kustomizations, s.Files)
+	changed := slices.DeleteFunc(slices.Clone(s.Files), func(file string) bool { return readers(changing, file) == 0 })
+	if len(changed) == 0 {
+		return nil
 	}
 	var tops []app.Source
-	for _, dir := range object.SortedKeys(reach) {
-		included := false
-		for other, read := range reach {
-			included = included || other != dir && read[kustomize.Find(tree, dir)]
+	var topFiles []string
+	for _, dir := range object.SortedKeys(changing) {
+		if file := kustomize.Find(tree, dir); readers(changing, file) == 1 {
+			tops, topFiles = append(tops, app.Source{Path: dir, Kustomize: &app.Kustomize{}}), append(topFiles, file)
 		}
-		if !included {
+	}
+	plain := reaching(tree, s.Plain, changed)
+	for _, dir := range object.SortedKeys(plain) {
+		file := kustomize.Find(tree, dir)
+		if readers(changing, file)+readers(plain, file) == 1 && !slices.ContainsFunc(topFiles, func(top string) bool { return plain[dir][top] }) {
 			tops = append(tops, app.Source{Path: dir, Kustomize: &app.Kustomize{}})
 		}
 	}
 	return tops
+}
+
+// reaching returns all that each kustomization reads, its own file too, for those that read one of the files.
+func reaching(tree *remote.Tree, dirs, files []string) map[string]map[string]bool {
+	reach := map[string]map[string]bool{}
+	for _, dir := range dirs {
+		log := readLog{tree, map[string]bool{kustomize.Find(tree, dir): true}}
+		kustomize.Reach(kustomize.Input{Repo: log, Dir: dir})
+		if slices.ContainsFunc(files, func(file string) bool { return log.read[file] }) {
+			reach[dir] = log.read
+		}
+	}
+	return reach
+}
+
+func readers(reach map[string]map[string]bool, file string) (n int) {
+	for _, read := range reach {
+		if read[file] {
+			n++
+		}
+	}
+	return n
 }

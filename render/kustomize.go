@@ -73,10 +73,15 @@ func (u *kustomizeUnit) release(c kustomize.Chart) (*helm.Release, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Argo CD passes the capabilities as flags, which beat the kustomization's own.
+	apis := u.l.apiVersions(u.s.Kustomize.APIVersions)
+	if len(apis) == 0 {
+		apis = c.APIVersions
+	}
 	options := helm.Options{
 		Name: cmp.Or(c.ReleaseName, "release-name"), Namespace: c.Namespace,
-		KubeVersion: u.l.kubeVersion(cmp.Or(u.s.Kustomize.KubeVersion, c.KubeVersion)),
-		APIVersions: u.l.apiVersions(append(u.s.Kustomize.APIVersions, c.APIVersions...)),
+		KubeVersion: u.l.kubeVersion(cmp.Or(u.s.Kustomize.KubeVersion, u.l.request.KubeVersion, c.KubeVersion)),
+		APIVersions: apis,
 		SkipCRDs:    !c.IncludeCRDs, SkipTests: c.SkipTests, SkipHooks: c.SkipHooks,
 	}
 	id := fmt.Sprintf("%p %v %q", chart, options, texts)

@@ -51,6 +51,8 @@ type source struct {
 	dir       string
 	env       app.Env
 	overrides []string
+	// referred holds the revision of each repository that the source's files come from through a ref.
+	referred map[string]string
 }
 
 // notChecked is the reason why a source cannot be rendered here, although Argo CD can render it.
@@ -63,6 +65,9 @@ func (l *loader) units() ([]unit, error) {
 	sources := l.request.App.AllSources()
 	if len(sources) == 0 {
 		return nil, l.inApplication(object.Field("spec"), errors.New("the Application has no source"))
+	}
+	if err := l.validate(); err != nil && !l.dry {
+		return nil, err
 	}
 	units := make([]unit, len(sources))
 	for i := range sources {
@@ -90,7 +95,7 @@ func (l *loader) survey() struct{} {
 
 func (l *loader) unit(index int) (unit, error) {
 	a := &l.request.App
-	s := &source{Source: a.AllSources()[index], index: index}
+	s := &source{Source: a.AllSources()[index], index: index, referred: map[string]string{}}
 	if s.Ref != "" && s.Path == "" && s.Chart == "" && len(a.Spec.Sources) > 0 {
 		return nil, nil
 	}
@@ -122,9 +127,6 @@ func exists(files fs.FS, name string) bool {
 // open finds a source's folder and lays the override files in it over the source.
 func (l *loader) open(s *source) error {
 	revision := s.TargetRevision
-	if s.RepoURL == "" && l.request.Flags == nil && !l.request.Bootstrap {
-		return l.inSource(s, errors.New("the source has no repoURL"))
-	}
 	if s.Chart == "" && (l.request.Flags == nil || s.RepoURL == "" && l.request.Flags.Archive == nil) {
 		var err error
 		if s.tree, err = l.sources.Tree(s.RepoURL, s.TargetRevision); err != nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/render/internal/helm"
 	"github.com/driftlens/driftlens/render/internal/remote"
@@ -36,15 +35,7 @@ var (
 func (l *loader) locate(s *source, chart *helm.Chart, entry string) (file, error) {
 	f, dir := file{tree: s.tree, chart: chart}, s.dir
 	if ref, rest, _ := strings.Cut(entry, "/"); strings.HasPrefix(ref, "$") && len(l.request.App.Spec.Sources) > 0 {
-		i := slices.IndexFunc(l.request.App.Spec.Sources, func(other app.Source) bool { return "$"+other.Ref == ref })
-		if i < 0 {
-			return f, fmt.Errorf("no source of the Application has ref: %s", ref[1:])
-		}
-		other := l.request.App.Spec.Sources[i]
-		if other.Chart != "" {
-			return f, fmt.Errorf("the source with ref: %s is a chart, and only a Git source can be referred to", other.Ref)
-		}
-		tree, err := l.sources.Tree(other.RepoURL, other.TargetRevision)
+		tree, err := l.referred(s, ref[1:])
 		if err != nil {
 			return f, err
 		}

@@ -4,6 +4,7 @@ package textlab
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/secret"
 	"github.com/driftlens/driftlens/internal/yamlpos"
 	"github.com/driftlens/driftlens/render/internal/lab"
 )
@@ -133,12 +135,25 @@ func lineWords(name, text string, at object.Path, offset int) []word {
 	return words
 }
 
-func (l *Lab) cause(w word) rendered.Cause {
+// cause quotes a word's line, unless the experiment on it showed that it ends up in a Secret.
+func (l *Lab) cause(w word, outcome lab.Outcome) rendered.Cause {
 	cause := rendered.Cause{Role: rendered.Manifest, Path: w.path, File: w.file, Repo: l.Repo, Line: w.line}
 	if lines := strings.Split(l.text(w.file), "\n"); w.line > 0 && w.line <= len(lines) {
 		cause.Text = strings.TrimSuffix(lines[w.line-1], "\r")
 	}
+	if movesSecret(outcome) {
+		cause.Text = secret.Mask
+	}
 	return cause
+}
+
+func movesSecret(outcome lab.Outcome) bool {
+	for key, moves := range outcome.Moves {
+		if slices.ContainsFunc(moves, func(move object.Change) bool { return secret.IsData(key, move.Path) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // likeness says how much a word looks like the source of a field: 0 for not at all.
@@ -148,7 +163,7 @@ func likeness(w word, field object.Path, values []string) int {
 	for _, value := range values {
 		if value == w.text || value == assigned && assigned != "" {
 			score = max(score, 3)
-		} else if len(w.text) >= 2 && strings.Contains(value, w.text) {
+		} else if len(w.text) >= 2 && strings.Contains(value, w.text) || strings.HasSuffix(value, ":"+w.text) {
 			score = max(score, 1)
 		}
 	}
@@ -183,10 +198,12 @@ func (l *Lab) valuesOf(q rendered.Query) []string {
 const maxWords = 12
 
 // WhatSets returns the lines whose change moves the field, trying those that look like its value.
-func (l *Lab) WhatSets(q rendered.Query) []rendered.Cause {
+func (l *Lab) WhatSets(q rendered.Query) []rendered.Cause { return l.setIn(l.Read, q) }
+
+func (l *Lab) setIn(files []string, q rendered.Query) []rendered.Cause {
 	values := l.valuesOf(q)
 	var words []word
-	for _, name := range l.Read {
+	for _, name := range files {
 		for _, w := range l.wordsOf(name) {
 			if key := w.path.LastKey(); key != "kind" && key != "apiVersion" && likeness(w, q.Field, values) > 0 {
 				words = append(words, w)
@@ -205,8 +222,8 @@ func (l *Lab) WhatSets(q rendered.Query) []rendered.Cause {
 			continue
 		}
 		lines[w.line-1] = lines[w.line-1][:at] + other(w.text) + lines[w.line-1][at+len(w.text):]
-		if l.try(w.file, strings.Join(lines, "\n")).Hit(q) == lab.Direct {
-			causes = append(causes, l.cause(w))
+		if outcome := l.try(w.file, strings.Join(lines, "\n")); outcome.Hit(q) == lab.Direct {
+			causes = append(causes, l.cause(w, outcome))
 		}
 	}
 	return causes
@@ -225,8 +242,12 @@ func other(text string) string {
 // WhatChanged returns the edits since the base whose undoing moves each field.
 func (l *Lab) WhatChanged(base fs.FS, queries []rendered.Query) [][]rendered.Cause {
 	direct, gates := make([][]rendered.Cause, len(queries)), make([][]rendered.Cause, len(queries))
+	var added []string
 	for _, name := range l.Read {
 		was, err := fs.ReadFile(base, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			added = append(added, name)
+		}
 		now := l.text(name)
 		if err != nil || bytes.Equal(yamlpos.Text(was), []byte(now)) {
 			continue
@@ -240,9 +261,9 @@ func (l *Lab) WhatChanged(base fs.FS, queries []rendered.Query) [][]rendered.Cau
 			for i, q := range queries {
 				switch outcome.Hit(q) {
 				case lab.Direct:
-					direct[i] = append(direct[i], l.inHunk(name, now, hunk, q))
+					direct[i] = append(direct[i], l.inHunk(name, now, hunk, q, outcome))
 				case lab.Gate:
-					gates[i] = append(gates[i], l.inHunk(name, now, hunk, q))
+					gates[i] = append(gates[i], l.inHunk(name, now, hunk, q, outcome))
 				}
 			}
 		}
@@ -251,12 +272,16 @@ func (l *Lab) WhatChanged(base fs.FS, queries []rendered.Query) [][]rendered.Cau
 		if len(direct[i]) == 0 {
 			direct[i] = gates[i]
 		}
+		// A new file has no edit to undo; the line that lists it has been found, and this finds the line in it.
+		if len(queries[i].Field) > 0 {
+			direct[i] = append(l.setIn(added, queries[i]), direct[i]...)
+		}
 	}
 	return direct
 }
 
 // inHunk picks the line of an edit that looks most like the field.
-func (l *Lab) inHunk(name, text string, hunk udiff.Edit, q rendered.Query) rendered.Cause {
+func (l *Lab) inHunk(name, text string, hunk udiff.Edit, q rendered.Query, outcome lab.Outcome) rendered.Cause {
 	first := 1 + strings.Count(text[:hunk.Start], "\n")
 	if hunk.Start == hunk.End {
 		return rendered.Cause{Role: rendered.RemovedValue, File: name, Repo: l.Repo}
@@ -264,10 +289,15 @@ func (l *Lab) inHunk(name, text string, hunk udiff.Edit, q rendered.Query) rende
 	last := first + strings.Count(text[hunk.Start:hunk.End-1], "\n")
 	values := l.valuesOf(q)
 	best, bestScore := word{file: name, line: first}, -1
+	undone := object.Text(outcome.Docs[q.Key].At(q.Field))
 	for _, w := range l.wordsOf(name) {
-		if score := likeness(w, q.Field, values); w.line >= first && w.line <= last && score > bestScore {
+		score := likeness(w, q.Field, values)
+		if score > 0 && !strings.Contains(undone, w.text) {
+			score++ // It is the part of the value that is new.
+		}
+		if w.line >= first && w.line <= last && score > bestScore {
 			best, bestScore = w, score
 		}
 	}
-	return l.cause(best)
+	return l.cause(best, outcome)
 }
