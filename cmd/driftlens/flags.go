@@ -21,6 +21,7 @@ type inputFlags struct {
 	live       liveFlags
 	mirrors    []string
 	argoCM     string
+	clusters   string
 	renderTime time.Duration
 	renderMiB  int64
 }
@@ -32,6 +33,7 @@ func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
 	flags.StringVar(&f.options.Ref, "ref", "", "read the Git `REF` in place of the work tree")
 	f.live.register(cmd, defaultLive)
 	flags.StringVar(&f.argoCM, "argocd-cm", "", "Argo CD's settings, from this `FILE` in place of the cluster")
+	flags.StringVar(&f.clusters, "clusters", "", "the clusters that ApplicationSets select from: a YAML `FILE` that lists name, server, labels and annotations")
 	flags.StringVar(&f.options.ArgoVersion, "argocd-version", "", "Argo CD's `VERSION`, where live state does not give it")
 	flags.StringVar(&f.options.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that charts see (default: the cluster's, else 1.34)")
 	flags.StringSliceVar(&f.options.APIVersions, "api-versions", nil, "further `APIS` that charts see, such as monitoring.coreos.com/v1")
@@ -87,6 +89,11 @@ func (f *inputFlags) resolve(cmd *cobra.Command, args []string) (options check.O
 	if options.ArgoCMName = f.argoCM; f.argoCM != "" {
 		if options.ArgoCM, err = check.ReadFile(f.argoCM); err != nil {
 			return options, fmt.Errorf("--argocd-cm: %w", err)
+		}
+	}
+	if f.clusters != "" {
+		if options.Clusters, err = check.ReadClusters(f.clusters); err != nil {
+			return options, fmt.Errorf("--clusters: %w", err)
 		}
 	}
 	options.Live, err = f.live.open()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -86,9 +87,17 @@ func (r *run) describe(out *report.Report) {
 	}
 }
 
+// The YAML parser quotes a value that it cannot read, such as an unquoted password that starts with *.
+var (
+	quotedAlias = regexp.MustCompile(`unknown anchor '[^']*' referenced`)
+	quotedValue = regexp.MustCompile("(?s)(cannot (?:decode|unmarshal) !!\\w+) `.*`")
+)
+
 // oneLine makes an error's text fit for a report.
 func oneLine(text string) string {
 	const most = 600
+	text = quotedAlias.ReplaceAllString(text, "a value starts with * and names no anchor; quote it")
+	text = quotedValue.ReplaceAllString(text, "$1 "+secret.Mask)
 	text = strings.Join(strings.Fields(secret.ScrubURLs(text)), " ")
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most]) + "…"

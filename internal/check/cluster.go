@@ -103,6 +103,7 @@ func (r *run) gather(ctx context.Context, subjects []*subject) {
 			clusters = append(clusters, c)
 		}
 	}
+	r.shareSecrets(subjects)
 	each(clusters, func(c *cluster) {
 		var wanted live.Want
 		var heads []*plan.Release

@@ -17,6 +17,9 @@ import (
 const (
 	maxDepth = 32
 	maxApps  = 10000
+	// maxRepeats is how many apps in one line of descent may have the same sources. A chart that prints new
+	// names for itself can multiply them at each level, so it is stopped long before maxDepth.
+	maxRepeats = 5
 )
 
 // node is an Application on one side of a change. Its survey and render are made once, when first needed.
@@ -26,6 +29,8 @@ type node struct {
 	// bootstrap is set for a folder that holds Applications and is no app itself.
 	bootstrap  bool
 	notChecked []string
+	// parent is the app or folder whose render defines it, or nil.
+	parent *node
 
 	surveyOnce, renderOnce sync.Once
 	survey                 *survey
@@ -39,11 +44,13 @@ type side struct {
 	sources sources
 	// eager is set where every app is rendered anyway, so that no survey is needed to skip some.
 	eager bool
+	// thorough is set where every app is wanted, so that any from elsewhere is worth a look.
+	thorough bool
 
 	mu    sync.Mutex
 	known map[string]*node
 
-	apps            []*node
+	apps, boots     []*node
 	broken, skipped []rendered.Broken
 }
 
@@ -100,7 +107,7 @@ func (n *node) mayEmit(ctx context.Context) bool {
 		}
 	}
 	inputs := n.inputs(ctx)
-	return inputs.namesApps || inputs.elsewhere && n.Spec.Destination.Namespace == n.side.run.argoNamespace
+	return inputs.namesApps || inputs.elsewhere && (n.side.thorough || n.Spec.Destination.Namespace == n.side.run.argoNamespace)
 }
 
 // children returns what the app's render defines; nothing where it does not render.
@@ -121,8 +128,8 @@ func (s *side) find(ctx context.Context, found rendered.Found) {
 		roots = append(roots, s.node(a))
 	}
 	reach := s.reach(ctx, roots)
-	if boots := s.bootstraps(found.Bootstraps, reach); len(boots) > 0 {
-		roots = append(roots, boots...)
+	if s.boots = s.bootstraps(found.Bootstraps, reach); len(s.boots) > 0 {
+		roots = append(roots, s.boots...)
 		reach = s.reach(ctx, roots)
 	}
 	// A file that another app renders counts as that app renders it, with its patches and exclusions.
@@ -152,7 +159,7 @@ func (s *side) find(ctx context.Context, found rendered.Found) {
 
 // reach returns, for each root, itself and every app below it, rendering in parallel on the way.
 func (s *side) reach(ctx context.Context, roots []*node) map[*node][]*node {
-	below := map[*node][]*node{}
+	below, above := map[*node][]*node{}, map[*node][]*node{}
 	for wave, depth := roots, 0; len(wave) > 0 && depth <= maxDepth && len(below) <= maxApps; depth++ {
 		each(wave, func(n *node) { n.children(ctx) })
 		var next []*node
@@ -160,11 +167,12 @@ func (s *side) reach(ctx context.Context, roots []*node) map[*node][]*node {
 			below[n] = []*node{}
 		}
 		for _, n := range wave {
+			line := append(slices.Clip(above[n]), n)
 			for _, a := range n.children(ctx).Apps {
 				child := s.node(a)
 				below[n] = append(below[n], child)
-				if _, seen := below[child]; !seen {
-					below[child], next = nil, append(next, child)
+				if _, seen := below[child]; !seen && !child.recurs(line) {
+					below[child], above[child], next = nil, line, append(next, child)
 				}
 			}
 		}
@@ -183,6 +191,19 @@ func (s *side) reach(ctx context.Context, roots []*node) map[*node][]*node {
 		}
 	}
 	return out
+}
+
+// recurs reports whether too many of the apps above n are rendered from the same places as n.
+func (n *node) recurs(above []*node) bool {
+	repeats := 0
+	for _, other := range above {
+		if slices.EqualFunc(n.AllSources(), other.AllSources(), func(a, b app.Source) bool {
+			return a.RepoURL == b.RepoURL && a.Path == b.Path && a.Chart == b.Chart
+		}) {
+			repeats++
+		}
+	}
+	return repeats >= maxRepeats
 }
 
 // bootstraps returns the folders that define Applications and that no app renders: someone applies them by hand.
@@ -227,8 +248,8 @@ func (s *side) collect(ctx context.Context, roots []*node) {
 			}
 			return
 		}
-		if len(above) > maxDepth || len(s.apps) >= maxApps {
-			reason := fmt.Sprintf("its Applications go on defining others, past %d levels or %d apps; look for a cycle that makes new names", maxDepth, maxApps)
+		if len(above) > maxDepth || len(s.apps) >= maxApps || n.recurs(above) {
+			reason := fmt.Sprintf("its Applications go on defining others, past %d levels, %d levels from one source or %d apps; look for a cycle that makes new names", maxDepth, maxRepeats, maxApps)
 			s.broken = append(s.broken, rendered.Broken{Name: above[0].Name, Origin: above[0].Origin, Reason: reason})
 			return
 		}
@@ -236,6 +257,9 @@ func (s *side) collect(ctx context.Context, roots []*node) {
 			return
 		} else if seen[id] = true; !n.bootstrap {
 			s.apps = append(s.apps, n)
+		}
+		if len(above) > 0 {
+			n.parent = above[len(above)-1]
 		}
 		found := n.children(ctx)
 		if n.bootstrap && n.err != nil {
@@ -255,6 +279,26 @@ func (s *side) collect(ctx context.Context, roots []*node) {
 	}
 	slices.SortStableFunc(s.apps, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
 	s.broken, s.skipped = distinct(s.broken), distinct(s.skipped)
+}
+
+// twin returns this side's app of the same name, or its bootstrap folder of the same path, or nil.
+func (s *side) twin(n *node) *node {
+	for _, other := range slices.Concat(s.apps, s.boots) {
+		if other.bootstrap == n.bootstrap && other.Name == n.Name && (!n.bootstrap || other.Spec.Source.Path == n.Spec.Source.Path) {
+			return other
+		}
+	}
+	return nil
+}
+
+// blameBootstraps makes an error of a folder of Applications that rendered on the base and no longer does.
+// One that never did may only lack the values that someone passes by hand.
+func (s *side) blameBootstraps(base *side) {
+	for _, n := range s.boots {
+		if old := base.twin(n); n.err != nil && old != nil && old.err == nil {
+			s.broken = append(s.broken, rendered.Broken{Name: n.Spec.Source.Path, Reason: n.err.Error()})
+		}
+	}
 }
 
 func distinct(list []rendered.Broken) []rendered.Broken {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -56,16 +57,42 @@ func (r *run) pair() []*subject {
 			}
 		}
 	}
-	// An app that is missing because its definition, or its parent, no longer renders has not been deleted.
-	intact := !slices.ContainsFunc(r.head.apps, func(n *node) bool { return n.err != nil }) && len(r.newlyBroken()) == 0
 	for _, name := range object.SortedKeys(old) {
 		for _, n := range old[name] {
-			if intact {
+			if !r.lostSight(n) {
 				subjects = append(subjects, &subject{base: n})
 			}
 		}
 	}
 	return subjects
+}
+
+// lostSight reports whether an app of the base is missing on head only because its definition, or that of an
+// app above it, cannot be read, expanded or rendered there. Such an app has not been deleted.
+func (r *run) lostSight(n *node) bool {
+	unread := slices.Concat(r.newlyBroken(), slices.DeleteFunc(slices.Clone(r.head.skipped), func(b rendered.Broken) bool {
+		return slices.ContainsFunc(r.base.skipped, func(old rendered.Broken) bool { return old.Name == b.Name && old.Reason == b.Reason })
+	}))
+	for ; n != nil; n = n.parent {
+		if slices.ContainsFunc(unread, func(b rendered.Broken) bool {
+			// A broken file that is new may be where the definition has moved to.
+			return b.Name == n.Name || b.Origin.File == n.Origin.File || b.Origin.File != "" && !r.baseHas(b.Origin.File)
+		}) {
+			return true
+		}
+		if n.parent == nil {
+			break
+		}
+		if now := r.head.twin(n.parent); now != nil && (now.err != nil || now.result != nil && now.result.Partial && !n.parent.result.Partial) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *run) baseHas(file string) bool {
+	_, err := fs.Stat(r.checkout.Base, file)
+	return err == nil
 }
 
 // newlyBroken returns the definitions that cannot be read, less those that the change leaves as they were.
@@ -83,6 +110,11 @@ func (r *run) touched(ctx context.Context, s *subject) bool {
 	}
 	return slices.ContainsFunc([]*node{s.head, s.base}, func(n *node) bool {
 		inputs := n.inputs(ctx)
+		// Any commit changes the revision, and a symlink that leaves the repository fails every render from it.
+		if len(inputs.read) > 0 && len(r.checkout.Changed) > 0 && (strings.Contains(definition(n.Application), "ARGOCD_APP_REVISION") ||
+			r.checkout.Head.EscapingLink() != "" && r.checkout.Base.EscapingLink() == "") {
+			return true
+		}
 		return inputs.failed || slices.ContainsFunc(r.checkout.Changed, func(file string) bool { return inputs.read[file] })
 	})
 }
@@ -115,6 +147,7 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool { return groups[[2]string{cluster, o.Key.Group}] })
 		}
 	})
+	r.loadQuoted(ctx, subjects)
 	for i, s := range subjects {
 		if s.release != nil {
 			s.release.ID = i
