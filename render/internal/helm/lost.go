@@ -25,7 +25,7 @@ func (r *Release) swallowed(written []leaf) []rendered.Note {
 		}
 		if instead != "" {
 			note := rendered.Note{Kind: rendered.Swallowed, Causes: []rendered.Cause{r.Cause(l.path)},
-				Detail: fmt.Sprintf("the template passes it through `default`, which takes %v for unset, so %s", l.value, instead)}
+				Detail: fmt.Sprintf("the template passes it through `default` or `coalesce`, which takes %v for unset, so %s", l.value, instead)}
 			// A false in quotes would be true in a condition.
 			if l.value != false {
 				note.Edits = []rendered.Edit{{Op: rendered.Quote, At: note.Causes[0]}}

@@ -208,7 +208,11 @@ func (p *proofreader) deletesDefaults(path object.Path) bool {
 
 var (
 	leadingZero = regexp.MustCompile(`^[-+]?0\d`)
-	namesAText  = regexp.MustCompile(`(?i)version|tag|release|revision|commit|sha|branch|image|id$`)
+	// likeAVersion leaves out 0.50 and 1.50, which are mostly amounts.
+	likeAVersion  = regexp.MustCompile(`^[1-9]\d*\.[1-46-9]0$`)
+	namesAnAmount = regexp.MustCompile(`(?i)ratio|rate|factor|multipl|scale|weight|threshold|percent|price|cpu|seconds|timeout`)
+	namesASwitch  = regexp.MustCompile(`(?i)enable|disable|debug|verbose`)
+	namesAText    = regexp.MustCompile(`(?i)version|tag|release|revision|commit|sha|branch|image|id$`)
 )
 
 // spelling finds a number or boolean that a template prints into text, where it no longer reads as it was written.
@@ -223,7 +227,9 @@ func (p *proofreader) spelling(path object.Path, e yamlpos.Entry, value any) {
 	_, wantsSwitch := p.defaultOf(path).(bool)
 	exponent := strings.Contains(printed, "e+") && !strings.ContainsAny(written, "eE")
 	// 0.50 for 0.5 and 1_000 for 1000 are the same amount; only a name or version suffers.
-	matters := exponent || isSwitch && !wantsSwitch || !isSwitch && (wantsText || leadingZero.MatchString(written) || namesAText.MatchString(path.LastKey()))
+	key := path.LastKey()
+	isName := leadingZero.MatchString(written) || namesAText.MatchString(key) || likeAVersion.MatchString(written) && !namesAnAmount.MatchString(key)
+	matters := exponent || wantsText || isSwitch && !wantsSwitch && !namesASwitch.MatchString(key) || !isSwitch && isName
 	if !matters {
 		return
 	}
@@ -234,6 +240,10 @@ func (p *proofreader) spelling(path object.Path, e yamlpos.Entry, value any) {
 			now, isText := move.New.(string)
 			if doc.Key.IsSecret() && len(move.Path) > 0 && move.Path[0].Key == "data" {
 				old, now = lab.Decoded(old), lab.Decoded(now)
+			}
+			// In a YAML file, yes and true are one value. No and off are words too often to be sure of that.
+			if value == true && !wantsText && strings.Contains(now, key+": "+marker(0)) {
+				return false
 			}
 			return wasText && isText && strings.Contains(now, marker(0)) && strings.ReplaceAll(now, marker(0), printed) == old
 		})
