@@ -17,6 +17,8 @@ import (
 const (
 	// minRounds is how many rollouts of one pattern make a loop. A rollback or two is none.
 	minRounds = 3
+	// minUnwitnessed is how many it takes where Git may have brought each about, as with a release that is tried again and again.
+	minUnwitnessed = 6
 	// slowest is the longest round that counts; certificates that are renewed every few weeks are no loop.
 	slowest = 48 * time.Hour
 )
@@ -26,6 +28,8 @@ type revision struct {
 	number   int64
 	template object.Object
 	made     time.Time
+	// usedOnce is set for a ReplicaSet that lists no earlier numbers. A ControllerRevision does not tell.
+	usedOnce bool
 }
 
 // history is how a workload has been rolling.
@@ -46,7 +50,7 @@ func churn() Rule {
 		Summary: "A workload is already restarting again and again.",
 		Doc: "ControllerRevisions and ReplicaSets show it, also for workloads that an operator makes. Revision numbers far above the count of revisions mean that two " +
 			"templates take turns. A run of revisions that differ in the same fields is a loop where Git did not bring them about: the fields are unstable in the render, a " +
-			"controller writes them, or the owner has had fewer changes than that. Ordinary releases, a few rollbacks and rounds of more than two days are not, and a loop that has stopped is info.",
+			"controller writes them, or the owner has had fewer changes than that. Ordinary releases, a few rollbacks, restarts by hand or by Reloader and rounds of more than two days are not, and a loop that has stopped is info.",
 		Remedy:  "Find the writer that the finding names, and make Git and it agree.",
 		Effects: []report.Effect{report.RestartLoop},
 		Run: func(p *Pass) {
@@ -91,6 +95,7 @@ func readHistory(workload object.Object, family []object.Object) history {
 		} else if o.Kind() == "ReplicaSet" {
 			rev.number, _ = strconv.ParseInt(o.Annotation("deployment.kubernetes.io/revision"), 10, 64)
 			rev.template = o.With(nil, "spec", "template", "metadata", "labels", "pod-template-hash")
+			rev.usedOnce = o.Annotation("deployment.kubernetes.io/revision-history") == ""
 		}
 		if rev.number > 0 && slices.Contains(o.Owners(), workload.Key()) {
 			h.revisions = append(h.revisions, rev)
@@ -107,7 +112,7 @@ func readHistory(workload object.Object, family []object.Object) history {
 	}
 	// A template that comes back keeps its object and gets a new number, which leaves a gap below the ones that take turns.
 	complete := int64(len(h.revisions)) <= number(workload.Map("spec"), "revisionHistoryLimit", 10)
-	for turns := 2; turns <= min(3, len(h.revisions)); turns++ {
+	for turns := 2; turns <= min(3, len(h.revisions)) && !newest.usedOnce; turns++ {
 		below := int64(0)
 		if turns < len(h.revisions) {
 			below = h.revisions[turns].number
@@ -151,19 +156,24 @@ func (h history) writers() (owners []plan.Manager, names []string) {
 
 // unprompted says why the rollouts were not ordinary releases, or returns "".
 func (h history) unprompted(r *plan.Resource) string {
-	owners, _ := h.writers()
+	owners, names := h.writers()
 	generation, counted := r.Live.Int("metadata", "generation")
-	switch own := h.workload.Key() == r.Key; {
-	case h.revisited:
+	own := h.workload.Key() == r.Key
+	outruns := !own && counted && h.rounds-(generation-1) >= minRounds && !slices.ContainsFunc(owners, plan.Manager.ByHand)
+	contested := own && slices.ContainsFunc(names, func(name string) bool { return isController(plan.Manager{Name: name}) })
+	switch {
+	case h.revisited && (outruns || contested || h.rounds >= minUnwitnessed):
 		return fmt.Sprintf("it is at revision %d with only %d templates, so the same ones take turns", h.revisions[0].number, len(h.revisions))
 	case own && !slices.ContainsFunc(h.fields, func(field object.Path) bool { return !field.OverlapsAny(r.UnstableFields()) }):
 		return "those fields differ at each render"
 	case own && slices.ContainsFunc(h.fields, func(field object.Path) bool { return field.LastKey() == "image" }):
 		return "" // An image updater makes releases.
-	case own && h.rounds > minRounds && len(owners) > 0 && !slices.ContainsFunc(owners, func(m plan.Manager) bool { return isArgo(m) || m.ByHand() }):
+	case slices.ContainsFunc(h.fields, func(field object.Path) bool { return strings.Contains(strings.ToLower(field.String()), "stakater") }):
+		return "" // Reloader passes on changes of a ConfigMap or Secret, which may well come from Git.
+	case own && h.rounds > minRounds && len(owners) > 0 && !slices.ContainsFunc(owners, func(m plan.Manager) bool { return !isController(m) }):
 		return "a controller writes those fields, and not Git"
-	case !own && counted && h.rounds-(generation-1) >= minRounds && !slices.ContainsFunc(owners, plan.Manager.ByHand):
-		return fmt.Sprintf("its owner %s is only at generation %d, so changes of that do not explain them", r.Key, generation)
+	case outruns:
+		return fmt.Sprintf("its owner %s is only at generation %d, which is too few changes to explain them", r.Key, generation)
 	}
 	return ""
 }
@@ -189,6 +199,9 @@ func (p *Pass) churning(r *plan.Resource, h history) {
 	f := Finding{Severity: report.Warning, Effect: report.RestartLoop, Resource: key, Field: h.fields[0], Evidence: append(evidence, why), Blame: h.blames(r),
 		Message: fmt.Sprintf("%s keeps restarting with no change in Git, because of %s", key, List(h.fields)),
 		Advice:  []string{"Look in the log of the writer for why it changes the field, and make Git and it agree."}}
+	if h.revisited && r.Key == key && !slices.ContainsFunc(plan.Managers(h.workload, podTemplate), isController) {
+		f.Advice = []string{"The other writer is no longer in managedFields. Look there again while the app is OutOfSync, or in the audit log, and make Git and it agree."}
+	}
 	if idle := p.observedAt().Sub(h.last); idle > max(slowest, 10*h.round()) {
 		f.Severity, f.Message = report.Info, fmt.Sprintf("%s kept restarting because of %s, until %s", key, List(h.fields), h.last.Format(time.DateOnly))
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -116,13 +117,15 @@ func (p *Pass) statefulSetLeaves(r, next *plan.Resource, deletes string, f *Find
 		f.Message = fmt.Sprintf("%s %s, and its retention policy deletes its claims", deletes, r.Key)
 	case next != nil && len(claimsOf(next.Now())) > 0:
 		fresh := claimsOf(next.Now())
-		if p.Live.Get(object.Key{Kind: claimKind, Namespace: next.Key.Namespace, Name: fresh[0]}) != nil {
+		if next.Key.Namespace == r.Key.Namespace && slices.Contains(claims, fresh[0]) || p.Live.Get(object.Key{Kind: claimKind, Namespace: next.Key.Namespace, Name: fresh[0]}) != nil {
 			return false
 		}
-		f.Severity, f.Message = report.Error, fmt.Sprintf("%s replaces %s and starts on empty volumes; the data stays behind in the old claims", next.Key, r.Key.Name)
-		f.Evidence = append(f.Evidence, "the new ones are "+List(fresh))
+		f.Severity, f.Message = report.Error, fmt.Sprintf("%s replaces %s and starts on empty volumes; the data stays behind in the old claims", next.Key, r.Key)
+		f.Evidence = append(f.Evidence, fmt.Sprintf("the new ones are %s, in namespace %s", List(fresh), next.Key.Namespace))
+		f.Advice = []string{"Keep the old name and namespace.", "Or make the new claims, with the data, before the sync."}
 	default:
 		f.Severity, f.Message = report.Warning, fmt.Sprintf("%s %s, and leaves its claims behind unused", deletes, r.Key)
+		f.Advice = []string{"If that is meant, delete the claims by hand once their data is no longer needed."}
 	}
 	return true
 }
@@ -165,6 +168,10 @@ func (p *Pass) staying(r *plan.Resource) {
 			return
 		}
 		f.Severity, f.Message = report.Warning, fmt.Sprintf("%s no longer mounts claim %s, so its pods start without that data", r.Key, List(claims))
+		// Whoever protects a claim and then takes it out of the render has thought of its data.
+		if !slices.ContainsFunc(claims, func(name string) bool { return !p.claim(r, name).Leaves() }) {
+			f.Severity = report.Info
+		}
 	}
 	for _, field := range fields {
 		f.Field, f.Blame = fields[0], append(f.Blame, p.Blame(r, field))
@@ -172,13 +179,18 @@ func (p *Pass) staying(r *plan.Resource) {
 	p.Report(f)
 }
 
+// claim returns a claim in the workload's namespace; one that is not the app's has no objects.
+func (p *Pass) claim(workload *plan.Resource, name string) *plan.Resource {
+	return cmp.Or(p.Get(object.Key{Kind: claimKind, Namespace: workload.Key.Namespace, Name: name}), &plan.Resource{})
+}
+
 // unmounted returns the volumes that were claims and become empty folders. A claim that leaves the render too is reported by itself.
 func (p *Pass) unmounted(r *plan.Resource) (fields []object.Path, claims []string) {
 	for i, volume := range r.Before.Maps("spec", "template", "spec", "volumes") {
 		field := podTemplate.Child("spec", "volumes").Named(i, volume.Str("name"))
 		name := volume.Str("persistentVolumeClaim", "claimName")
-		claim := p.Get(object.Key{Kind: claimKind, Namespace: r.Key.Namespace, Name: name})
-		if name != "" && r.Outcome.Stored.At(field.Child("emptyDir")) != nil && (claim == nil || !claim.Leaves() || p.Protected(claim)) {
+		claim := p.claim(r, name)
+		if name != "" && r.Outcome.Stored.At(field.Child("emptyDir")) != nil && (!claim.Leaves() || p.Protected(claim)) {
 			fields, claims = append(fields, field), append(claims, name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -30,8 +31,8 @@ func (p *Pass) drifts(r *plan.Resource) []drift {
 		return nil
 	}
 	var sinceApplied []object.Path
-	applied, _ := object.FromJSON([]byte(r.Live.Annotation(object.LastApplied)))
-	if applied != nil && !p.SyncOption(r.Target, "ServerSideApply=true") {
+	applied := p.lastApplied(r)
+	if applied != nil {
 		sinceApplied = pathsOf(p.Diff.Compare(applied, r.Live).Changes)
 	}
 	var out []drift
@@ -42,14 +43,22 @@ func (p *Pass) drifts(r *plan.Resource) []drift {
 		d := drift{}
 		writer, written := r.Writer(change.Path)
 		owners := plan.Managers(r.Live, change.Path)
-		switch {
 		// A field that Argo CD still shares, or that Git never had, was not taken from it.
-		case written && change.Old != nil && (applied == nil && !slices.ContainsFunc(owners, isArgo) && p.everApplied(r) || change.Path.OverlapsAny(sinceApplied) || p.unchanged(r, change) && p.everApplied(r)):
+		taken := applied == nil && !slices.ContainsFunc(owners, isArgo) || p.unchanged(r, change)
+		switch {
+		case written && change.Old != nil && (change.Path.OverlapsAny(sinceApplied) || taken && p.everApplied(r)):
 			d.writer = writer
+		case change.Old != nil && appliedByHand(r, owners):
+			d.writer = owners[0]
+		case p.rewritten(r, change):
+			d.admission = true
 		case !change.Path.OverlapsAny(sinceApplied) || change.Reordered:
 			continue
 		case change.Old != nil && len(owners) > 0:
 			d.admission = true
+		}
+		if d.admission && p.Diff.Mode(r.Target) == diff.ServerSide {
+			continue // That diff goes through the webhook too.
 		}
 		i := slices.IndexFunc(out, func(o drift) bool { return o.writer.Name == d.writer.Name && o.admission == d.admission })
 		if i < 0 {
@@ -61,6 +70,36 @@ func (p *Pass) drifts(r *plan.Resource) []drift {
 }
 
 func isArgo(m plan.Manager) bool { return plan.IsArgo(m.Name) }
+
+func isController(m plan.Manager) bool { return !isArgo(m) && !m.ByHand() }
+
+// lastApplied returns what the last client-side apply sent, or nil. A server-side apply leaves the annotation stale.
+func (p *Pass) lastApplied(r *plan.Resource) object.Object {
+	if p.SyncOption(r.Target, "ServerSideApply=true") {
+		return nil
+	}
+	applied, _ := object.FromJSON([]byte(r.Live.Annotation(object.LastApplied)))
+	return applied
+}
+
+// appliedByHand reports whether a field's owner ran kubectl apply after Argo CD's last sync, which makes the last-applied annotation theirs.
+func appliedByHand(r *plan.Resource, owners []plan.Manager) bool {
+	appliers := plan.Managers(r.Live, object.Field("metadata", "annotations", object.LastApplied))
+	return len(owners) > 0 && owners[0].ByHand() && slices.Contains(appliers, owners[0]) && slices.ContainsFunc(plan.Managers(r.Live, nil), isArgo)
+}
+
+// rewritten reports whether a webhook made the live value out of the rendered one, and so will again at the next sync.
+func (p *Pass) rewritten(r *plan.Resource, change object.Change) bool {
+	if _, written := r.Writer(change.Path); written || change.Old == nil || change.New == nil || change.Reordered || len(plan.Managers(r.Live, change.Path)) == 0 {
+		return false
+	}
+	if applied := p.lastApplied(r); applied != nil {
+		return object.Equal(applied.At(change.Path), change.New)
+	}
+	// With no record of what was sent, only an image that has gained a registry or a digest tells a webhook from a pending change.
+	live, sent := object.Text(change.Old), object.Text(change.New)
+	return change.Path.LastKey() == "image" && !change.Path.OverlapsAny(pathsOf(r.Changes)) && (strings.HasSuffix(live, "/"+sent) || strings.HasPrefix(live, sent+"@"))
+}
 
 // everApplied reports whether the live object has been synced, so that its other managers came after that.
 func (p *Pass) everApplied(r *plan.Resource) bool {
@@ -135,13 +174,23 @@ func (p *Pass) reportController(r *plan.Resource, d drift) {
 	f.Effect, f.Message = report.NeverSyncs, fmt.Sprintf("%s rewrites %s of %s, so it is OutOfSync again after every sync", who, List(f.Explains), r.Key)
 	f.Advice = []string{"Write in Git what " + who + " writes, or leave the field out.", "Or ignore the field, with RespectIgnoreDifferences=true."}
 	if d.admission {
-		f.Evidence = append(f.Evidence, "Argo CD still owns the field, yet it is not what Argo CD applied")
-		f.Advice = append(f.Advice, "Or set ServerSideDiff=true in the Application's compare options, which takes webhooks into account.")
+		why := "Argo CD still owns the field, yet it is not what Argo CD applied"
+		if p.lastApplied(r) == nil {
+			why = "Argo CD still owns the field; this assumes that it has applied the image that Git names"
+		}
+		f.Evidence = append(f.Evidence, why)
+		f.Advice = []string{"Write in Git what the webhook writes, or have it change only Pods.",
+			"Or set ServerSideDiff=true in the Application's compare options, which takes webhooks into account."}
 	}
 	misses, mends := p.ignoreMisses(r, f.Explains)
 	f.Evidence = append(f.Evidence, misses...)
 	f.Fixes = func(causes []rendered.Cause) []Fix {
-		return slices.Concat(mends, respell(d.changes, causes), []Fix{p.IgnoreFix(r.Key, f.Explains...)})
+		fixes := slices.Concat(mends, respell(d.changes, causes))
+		if d.admission {
+			// Ignoring an image would hold back every release.
+			return append(fixes, p.serverSideDiffFix())
+		}
+		return append(fixes, p.IgnoreFix(r.Key, f.Explains...))
 	}
 	p.Report(f)
 	// A webhook gives the same template each time, so only a controller's writes roll the pods.

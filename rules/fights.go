@@ -23,7 +23,11 @@ func (p *Pass) Fights(r *plan.Resource, field object.Path, value any, manager st
 	}) {
 		return false
 	}
-	written := object.With(map[string]any(r.Outcome.Stored), field, value).(map[string]any)
+	written := object.Object(object.With(map[string]any(r.Outcome.Stored), field, value).(map[string]any))
+	if p.Diff.Mode(r.Target) == diff.ServerSide {
+		// Beside the annotation, the write would pass for a webhook's, which that diff repeats.
+		written = written.With(nil, "metadata", "annotations", object.LastApplied)
+	}
 	return field.OverlapsAny(pathsOf(p.Diff.Compare(r.Target, written).Changes))
 }
 
@@ -68,9 +72,10 @@ func autoscaler() Rule {
 		ID:      "sync/autoscaler",
 		Summary: "Git sets the replicas of a workload that an autoscaler also sets.",
 		Doc: "A HorizontalPodAutoscaler or KEDA ScaledObject, from any app or the cluster, targets an object whose render has `replicas`. The two undo each other, and the " +
-			"number of pods swings. That is certain where the number lies outside the autoscaler's range, and likely otherwise.",
+			"number of pods swings. That is certain where the number lies outside the autoscaler's range, and likely otherwise. " +
+			"An ignore rule that syncs do not respect makes it info.",
 		Remedy:  "Leave `replicas` out, or ignore it and set `RespectIgnoreDifferences=true`.",
-		Effects: []report.Effect{report.NeverSyncs},
+		Effects: []report.Effect{report.NeverSyncs, report.IgnoredValue},
 		Run: func(p *Pass) {
 			for _, r := range p.Resources {
 				if count, set := r.Now().Int("spec", "replicas"); set && r.Applied() {
@@ -94,8 +99,11 @@ func (p *Pass) autoscaled(r *plan.Resource, count int64) {
 		} else if count == 0 {
 			continue // An autoscaler leaves a workload at zero alone.
 		}
-		if least == count && most == count || !p.Fights(r, replicas, count+1, "kube-controller-manager") {
+		if least == count && most == count {
 			continue
+		} else if !p.Fights(r, replicas, count+1, "kube-controller-manager") {
+			p.scaledBack(r, scaler, count)
+			return
 		}
 		f := Finding{Severity: report.Warning, Message: fmt.Sprintf("%s is OutOfSync whenever %s scales it, and each sync scales it back", r.Key, scaler.Key()),
 			Evidence: []string{fmt.Sprintf("Git sets replicas to %d, and the autoscaler keeps them from %d to %d", count, least, most)}}
@@ -108,6 +116,16 @@ func (p *Pass) autoscaled(r *plan.Resource, count int64) {
 		p.fight(r, f, replicas)
 		return
 	}
+}
+
+// scaledBack reports replicas that an ignore rule hides, and that a sync still applies.
+func (p *Pass) scaledBack(r *plan.Resource, scaler object.Object, count int64) {
+	if r.Outcome.Stored == nil || p.SyncOption(nil, "RespectIgnoreDifferences=true") {
+		return
+	}
+	p.Report(Finding{Severity: report.Info, Effect: report.IgnoredValue, Resource: r.Key, Field: replicas,
+		Message: fmt.Sprintf("an ignore rule hides that %s scales %s, but every sync still sets its replicas back to %d", scaler.Key(), r.Key, count),
+		Advice:  []string{"Leave replicas out of the render.", "Or add RespectIgnoreDifferences=true to the sync options."}})
 }
 
 func number(o object.Object, key string, fallback int64) int64 {

@@ -62,7 +62,9 @@ func (p *Pass) refused(r *plan.Resource, group []diff.Refusal) {
 		diff.DuplicateKey: "%s repeats a key", diff.Invalid: "%s is invalid",
 	}[first.Reason]
 	f := Finding{Severity: report.Error, Effect: report.ApplyFails, Resource: r.Key, Field: first.Field, Tag: first.Reason, Blame: []Blame{}}
-	if what == "" || len(first.Field) == 0 {
+	if first.Reason == diff.TooLarge && inAnnotations(first) && !p.SyncOption(r.Target, "ServerSideApply=true") {
+		f.Message = fmt.Sprintf("the API server refuses %s: a client-side apply copies it, as escaped JSON, into an annotation, and annotations may total 256 KiB", r.Key)
+	} else if what == "" || len(first.Field) == 0 {
 		f.Message = fmt.Sprintf("the API server refuses %s: %s", r.Key, first.Message)
 	} else {
 		f.Message = fmt.Sprintf("the API server refuses %s: "+what, r.Key, first.Field)
@@ -128,6 +130,10 @@ func (p *Pass) doubtOnBase(r *plan.Resource, refusal diff.Refusal) string {
 func (p *Pass) adviseRefusal(r *plan.Resource, refusal diff.Refusal, f *Finding) {
 	switch refusal.Reason {
 	case diff.TooLarge:
+		if !inAnnotations(refusal) {
+			f.Advice = []string{"Make it smaller, or split it; no sync option lifts this limit."}
+			return
+		}
 		f.Advice = []string{"Apply it server-side, which writes no last-applied annotation."}
 		f.Fixes = func([]rendered.Cause) []Fix { return []Fix{SyncOptionFix("ServerSideApply=true")} }
 	case diff.Immutable:
@@ -140,8 +146,16 @@ func (p *Pass) adviseRefusal(r *plan.Resource, refusal diff.Refusal, f *Finding)
 		case r.Key.Is("", "PersistentVolumeClaim"):
 			f.Advice[1] = "Or make a new claim and copy the data; deleting this one loses it."
 		}
+		if p.SyncOption(nil, "Force=true") {
+			f.Evidence = append(f.Evidence, "Force=true in the Application does nothing: Argo CD reads it only from an object's argocd.argoproj.io/sync-options annotation")
+		}
+	case diff.DuplicateKey:
+		f.Advice = []string{"Give the entry only once."}
 	case diff.UnknownField:
-		f.Advice = []string{"Take the field out or move it, or upgrade the CRD."}
+		f.Advice = []string{"Correct the field's name or place, or take it out."}
+		if !r.Key.GroupKind().BuiltIn() {
+			f.Advice = append(f.Advice, "Or upgrade the CRD to one that has it.")
+		}
 	default:
 		if value, set := object.At(r.Target, refusal.Field); set && value == nil {
 			f.Advice = []string{"The chart prints a null here, which server-side apply refuses. Give the value some content, or apply client-side."}
@@ -150,6 +164,10 @@ func (p *Pass) adviseRefusal(r *plan.Resource, refusal diff.Refusal, f *Finding)
 			f.Fixes = quoteFix
 		}
 	}
+}
+
+func inAnnotations(refusal diff.Refusal) bool {
+	return refusal.Field.Under(object.Field("metadata", "annotations"))
 }
 
 func quoteFix(causes []rendered.Cause) []Fix {

@@ -52,7 +52,9 @@ func rollout() Rule {
 func (p *Pass) rollout(r *plan.Resource) {
 	seen := pathsOf(slices.Concat(r.Pending.Changes, r.Pending.Hidden, r.Changes, r.Hidden))
 	// A default that only our Kubernetes libraries add is no change to an older server.
-	changes := keep(templateChanges(r.Before, r.Outcome.Stored), func(c object.Change) bool { return c.Old != nil || c.Path.OverlapsAny(seen) })
+	changes := keep(templateChanges(r.Before, r.Outcome.Stored), func(c object.Change) bool {
+		return (c.Old != nil || c.Path.OverlapsAny(seen)) && !p.rewritten(r, c)
+	})
 	pods := podsRestarted(r)
 	if r.Outcome.Recreated {
 		changes = slices.Concat(r.Pending.Changes, changes)
@@ -64,7 +66,7 @@ func (p *Pass) rollout(r *plan.Resource) {
 		workload.Note = "deleted and made anew, so all pods stop at once"
 	}
 	p.Restarts = append(p.Restarts, workload)
-	changes = keep(changes, func(c object.Change) bool { return !c.Path.OverlapsAny(r.UnstableFields()) })
+	changes = keep(changes, func(c object.Change) bool { return !p.loops(r, c.Path) })
 	if len(changes) == 0 && !r.Outcome.Recreated {
 		return // The restart loop is reported by itself.
 	}
@@ -87,6 +89,13 @@ func (p *Pass) rollout(r *plan.Resource) {
 		f.Severity = report.Warning
 	}
 	p.Report(f)
+}
+
+// loops reports whether a field restarts the pods again and again, and not through this change.
+func (p *Pass) loops(r *plan.Resource, field object.Path) bool {
+	return field.OverlapsAny(r.UnstableFields()) || !field.OverlapsAny(pathsOf(r.Changes)) && slices.ContainsFunc(p.Findings, func(f Finding) bool {
+		return f.Effect == report.RestartLoop && f.Severity != report.Info && f.Resource == r.Key && field.OverlapsAny(f.Explains)
+	})
 }
 
 // podsRestarted counts the pods that are there before the sync and still after it.

@@ -99,6 +99,10 @@ func (p *Pass) unsettled(r *plan.Resource) {
 	f := Finding{Severity: report.Error, Effect: report.NeverSyncs, Resource: r.Key, Field: fields[0], Explains: fields,
 		Message: fmt.Sprintf("%s is OutOfSync again after every sync, as the API server does not store %s as it is rendered", r.Key, List(fields)),
 		Blame:   Blames(r.Key, rendered.WhatSets, fields[:min(len(fields), 8)]...), Advice: []string{"Leave the field out, or write it as the server stores it."}}
+	if !slices.ContainsFunc(fields, func(field object.Path) bool { _, set := object.At(r.Target, field); return set }) {
+		f.Message = fmt.Sprintf("%s is OutOfSync again after every sync, as the API server adds what the render lacks: %s", r.Key, List(fields))
+		f.Advice = []string{"Spell the field out, as the server stores it."}
+	}
 	for _, change := range changes[:min(len(changes), 4)] {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s is stored as %s, where Argo CD expects %s", change.Path, p.stored(r, change), p.Show(r.Key, change.Path, change.New)))
 	}
@@ -109,6 +113,9 @@ func (p *Pass) unsettled(r *plan.Resource) {
 		f.Blame = append(repeats[i].blames(r.Key), f.Blame...)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %s more than once, and a sync merges the list by that key", repeats[i].list, p.Mask.Text(repeats[i].id)))
 		f.Advice = []string{"Give the entry only once."}
+		if repeats[i].list.LastKey() == "ports" {
+			f.Advice, mends = []string{"Apply server-side, which tells the entries apart."}, append(mends, SyncOptionFix("ServerSideApply=true"))
+		}
 	} else if p.curedByServerSideDiff(r) {
 		f.Advice = append(f.Advice, "Or set ServerSideDiff=true in the Application's compare options, under which this object is Synced.")
 		mends = append(mends, p.serverSideDiffFix())

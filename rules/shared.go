@@ -72,7 +72,7 @@ func (p *Pass) shared(r *plan.Resource, other *plan.Placed) {
 	inPods := keep(changes, func(c object.Change) bool { return c.Path.Under(podTemplate) })
 	if len(inPods) > 0 && rolls(r) && p.SelfHeals() && other.Release.SelfHeals() {
 		f.Effect, f.Field = report.RestartLoop, inPods[0].Path
-		f.Message = fmt.Sprintf("this app and %s take turns to write the pod template of %s, and each turn restarts its pods", other.Release.Name, r.Key)
+		f.Message = fmt.Sprintf("this app and app %s take turns to write the pod template of %s, and each turn restarts its pods", other.Release.Name, r.Key)
 		f.Blame = []Blame{{Key: r.Key}, {Key: r.Key, Field: f.Field}}
 		p.Report(f)
 	}

@@ -112,12 +112,13 @@ func (p *Pass) anyVisible() bool {
 }
 
 func (p *Pass) reportUnstable(r *plan.Resource, fields []rendered.Unstable, severity report.Severity, effect report.Effect, message string) {
-	f := Finding{Severity: severity, Effect: effect, Resource: r.Key, Field: fields[0].Field,
-		Message: fmt.Sprintf(message, r.Key.Kind+" "+p.ShowName(r.Key))}
+	shown := r.Key
+	shown.Name = p.ShowName(r.Key)
+	f := Finding{Severity: severity, Effect: effect, Resource: r.Key, Field: fields[0].Field, Message: fmt.Sprintf(message, shown)}
 	for i, u := range fields {
 		f.Blame = append(f.Blame, Blame{Key: r.Key, Field: u.Field, Ask: rendered.WhatSteadies})
 		if i < 4 {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s %s", u.Field, whyUnstable(u)))
+			f.Evidence = append(f.Evidence, cmp.Or(u.Field.String(), "whether it is rendered")+" "+whyUnstable(u))
 		}
 	}
 	f.Explains = r.UnstableFields()
@@ -127,9 +128,13 @@ func (p *Pass) reportUnstable(r *plan.Resource, fields []rendered.Unstable, seve
 	misses, mends := p.ignoreMisses(r, f.Explains)
 	f.Evidence = append(f.Evidence, misses...)
 	hidden := effect == report.IgnoredValue || severity == report.Warning
-	if hidden {
+	switch {
+	case hidden && !p.SyncOption(nil, "RespectIgnoreDifferences=true"):
 		f.Advice = append(f.Advice, "Or add RespectIgnoreDifferences=true to the sync options, so that a sync keeps the live value.")
 		mends = append(mends, SyncOptionFix("RespectIgnoreDifferences=true"))
+	case hidden && r.Key.IsSecret() && r.Now().Map("stringData") != nil:
+		f.Evidence = append(f.Evidence, "RespectIgnoreDifferences=true keeps the live data, but the chart writes stringData, which the server then puts over it")
+		f.Advice = append(f.Advice, "Or ignore the same keys under /stringData too.")
 	}
 	f.Advise = func(causes []rendered.Cause) []string { return adviseSteady(fields[0], causes) }
 	f.Fixes = func([]rendered.Cause) []Fix { return mends }
@@ -166,6 +171,8 @@ func adviseSteady(u rendered.Unstable, causes []rendered.Cause) []string {
 	switch {
 	case len(advice) > 0:
 		return advice
+	case u.Field.Equal(object.Field("metadata", "name")):
+		return []string{"Give the object a fixed name, or make it a hook."}
 	case u.Kind == rendered.Order:
 		return []string{fmt.Sprintf("Pipe %s through sortAlpha in the template, or range over the map, which is sorted.", u.Func)}
 	}
