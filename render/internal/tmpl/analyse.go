@@ -23,7 +23,7 @@ type Chart struct {
 }
 
 // maxSteps bounds the analysis; past it, every value counts as read.
-const maxSteps = 5_000_000
+const maxSteps = 2_000_000
 
 type analysis struct {
 	defines map[string][]*parse.Tree
@@ -78,6 +78,13 @@ func Analyse(chart Chart, texts []string) *Reads {
 	return &Reads{root}
 }
 
+// spend counts work, and reports whether the analysis may go on.
+func (a *analysis) spend(steps int) bool {
+	a.steps += steps
+	a.gaveUp = a.gaveUp || a.steps > maxSteps
+	return !a.gaveUp
+}
+
 // declare parses a chart and returns the context that its templates get.
 func (a *analysis) declare(chart Chart, values *node) *flow {
 	subcharts := &flow{fields: map[string]*flow{}}
@@ -124,13 +131,13 @@ func (a *analysis) run(tree *parse.Tree, dot *flow) {
 
 func (a *analysis) include(name string, context *flow) {
 	a.called[name] = true
-	call := name + "\x00" + context.signature(3)
+	call := name + "\x00" + context.signature(3, a)
 	if a.seen[call] {
 		return
 	}
 	a.seen[call] = true
 	if a.depth++; a.depth > 24 {
-		context.escape(a.reader)
+		context.escape(a)
 	} else {
 		for _, tree := range a.defines[name] {
 			a.run(tree, context)
@@ -147,7 +154,7 @@ func (a *analysis) list(list *parse.ListNode, dot *flow, vars scope) {
 		switch n := item.(type) {
 		case *parse.ActionNode:
 			if result := a.declared(n.Pipe, dot, vars); len(n.Pipe.Decl) == 0 {
-				result.escape(a.reader)
+				result.escape(a)
 			}
 		case *parse.TemplateNode:
 			a.include(n.Name, a.pipe(n.Pipe, dot, vars))
@@ -160,7 +167,7 @@ func (a *analysis) list(list *parse.ListNode, dot *flow, vars scope) {
 			a.branches(&n.BranchNode, a.declared(n.Pipe, dot, inner), dot, inner)
 		case *parse.RangeNode:
 			inner := maps.Clone(vars)
-			item := a.pipe(n.Pipe, dot, inner).field(anyKey, a.reader)
+			item := a.pipe(n.Pipe, dot, inner).field(anyKey, a)
 			for i, variable := range n.Pipe.Decl {
 				if inner[variable.Ident[0]] = (&flow{}); i == len(n.Pipe.Decl)-1 {
 					inner[variable.Ident[0]].or = []*flow{item, nil}
@@ -207,16 +214,14 @@ func (a *analysis) pipe(pipe *parse.PipeNode, dot *flow, vars scope) *flow {
 			continue
 		}
 		// With arguments this is a method, such as .Files.Get.
-		either(args...).escape(a.reader)
+		either(args...).escape(a)
 		result = a.operand(command.Args[0], dot, vars)
 	}
 	return result
 }
 
 func (a *analysis) operand(operand parse.Node, dot *flow, vars scope) *flow {
-	if a.steps++; a.steps > maxSteps {
-		a.gaveUp = true
-	}
+	a.spend(1)
 	switch n := operand.(type) {
 	case *parse.DotNode:
 		return dot
@@ -241,7 +246,7 @@ func (a *analysis) operand(operand parse.Node, dot *flow, vars scope) *flow {
 func (a *analysis) fields(from *flow, keys []string) *flow {
 	for _, key := range keys {
 		if key != "AsMap" {
-			from = from.field(key, a.reader)
+			from = from.field(key, a)
 		}
 	}
 	return from

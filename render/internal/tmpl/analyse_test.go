@@ -34,6 +34,11 @@ func TestAnalyse(t *testing.T) {
 		{name: "recursive helper", template: `{{ include "h" .Values.a }}`, helpers: `{{ define "h" }}{{ include "h" .next }}{{ end }}`, read: "a.next.next", unread: "a.b"},
 		{name: "tpl", template: `{{ tpl .Values.a . }}`, text: `{{ .Values.b }}`, read: "a b", unread: "c"},
 		{name: "text without tpl", template: `{{ .Values.a }}`, text: `{{ .Values.b }}`, read: "a", unread: "b"},
+		{
+			name: "helper that branches without end", template: `{{ include "h" (dict "v" .Values) }}`, read: "anything",
+			helpers: `{{ define "h" }}{{ $d := dict "v" .v }}{{ range $k := .v }}{{ $_ := set $d $k (merge $d (dict "up" $ "a" $d.v.a "b" $d.v.b)) }}{{ end }}` +
+				`{{ include "h" (dict "v" (or $d.a $d.b $d)) }}{{ include "h" (dict "v" (or $d.b $d $)) }}{{ end }}`,
+		},
 		{name: "broken template", template: `{{ if }}`, read: "anything"},
 	}
 	for _, test := range tests {

@@ -19,28 +19,35 @@ func (a *analysis) call(fn string, args []*flow) *flow {
 	case "not", "empty", "eq", "ne", "lt", "le", "gt", "ge", "kindIs", "kindOf", "typeIs", "typeIsLike", "typeOf", "all", "any":
 		return nil
 	case "default":
-		either(rest...).each(func(one *flow) {
+		either(rest...).each(a, func(one *flow) {
 			for _, n := range one.nodes {
 				n.defaulted, n.defaultsToTrue = true, n.defaultsToTrue || arg(0) != nil && arg(0).isTrue
 			}
 		})
 		return unknownText(either(args...))
-	case "and", "or", "coalesce", "required", "deepCopy", "mustDeepCopy", "concat", "compact", "uniq", "reverse",
+	case "coalesce":
+		either(args[:max(len(args)-1, 0)]...).each(a, func(one *flow) {
+			for _, n := range one.nodes {
+				n.defaulted = true
+			}
+		})
+		return unknownText(either(args...))
+	case "and", "or", "required", "deepCopy", "mustDeepCopy", "concat", "compact", "uniq", "reverse",
 		"rest", "initial", "omit", "pick", "unset", "without", "slice":
 		return unknownText(either(args...))
 	case "ternary":
 		return unknownText(either(arg(0), arg(1)))
 	case "len", "keys":
-		either(args...).field(anyKey, a.reader)
+		either(args...).field(anyKey, a)
 		return nil
 	case "first", "last", "mustFirst", "mustLast":
-		return arg(0).field(anyKey, a.reader)
+		return arg(0).field(anyKey, a)
 	case "list", "tuple":
 		return &flow{items: unknownText(either(args...))}
 	case "append", "prepend", "push", "mustAppend":
 		return either(arg(0), &flow{items: unknownText(arg(1))})
 	case "values":
-		return &flow{items: arg(0).field(anyKey, a.reader)}
+		return &flow{items: arg(0).field(anyKey, a)}
 	case "index", "get":
 		return a.under(arg(0), rest)
 	case "hasKey":
@@ -69,7 +76,7 @@ func (a *analysis) call(fn string, args []*flow) *flow {
 		a.tpl(arg(0), arg(1))
 		return nil
 	}
-	either(args...).escape(a.reader)
+	either(args...).escape(a)
 	return joined(fn, args)
 }
 
@@ -109,7 +116,7 @@ func (a *analysis) under(from *flow, keys []*flow) *flow {
 		if !ok {
 			name = anyKey
 		}
-		from = from.field(name, a.reader)
+		from = from.field(name, a)
 	}
 	return from
 }
@@ -122,7 +129,7 @@ func (a *analysis) put(dict, key, value *flow) {
 		dict.fields[name] = value
 		return
 	}
-	key.escape(a.reader)
+	key.escape(a)
 	dict.items = unknownText(either(dict.items, value))
 }
 
@@ -130,7 +137,7 @@ func (a *analysis) put(dict, key, value *flow) {
 func (a *analysis) change(target, value *flow, store func(dict *flow)) {
 	var dicts []*flow
 	shared := false
-	target.each(func(one *flow) {
+	target.each(a, func(one *flow) {
 		shared = shared || len(one.nodes) > 0 || one.fields["Capabilities"] != nil
 		if one.fields != nil {
 			dicts = append(dicts, one)
@@ -140,7 +147,7 @@ func (a *analysis) change(target, value *flow, store func(dict *flow)) {
 		store(dict)
 	}
 	if shared || len(dicts) == 0 {
-		value.escape(a.reader)
+		value.escape(a)
 	}
 }
 
@@ -149,14 +156,14 @@ func (a *analysis) includeNamed(name, context *flow) {
 		a.include(text, context)
 		return
 	}
-	signature := context.signature(3)
-	if !slices.ContainsFunc(a.unnamed, func(other *flow) bool { return other.signature(3) == signature }) {
+	signature := context.signature(3, a)
+	if !slices.ContainsFunc(a.unnamed, func(other *flow) bool { return other.signature(3, a) == signature }) {
 		a.unnamed = append(a.unnamed, context)
 	}
 }
 
 func (a *analysis) tpl(text, context *flow) {
-	text.escape(a.reader)
+	text.escape(a)
 	if literal, ok := text.constant(); ok {
 		if trees, err := parseTrees("tpl", literal); err == nil && trees["tpl"] != nil && a.depth < 24 {
 			a.depth++
@@ -164,7 +171,7 @@ func (a *analysis) tpl(text, context *flow) {
 			a.depth--
 		}
 	}
-	if signature := context.signature(3); !a.tplSeen[signature] {
+	if signature := context.signature(3, a); !a.tplSeen[signature] {
 		a.tplSeen[signature] = true
 		reader, seen := a.reader, a.seen
 		a.reader, a.seen = anyReader, map[string]bool{}

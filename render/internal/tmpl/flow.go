@@ -36,8 +36,8 @@ func either(flows ...*flow) *flow {
 func literal(text string) *flow { return &flow{text: &text} }
 
 // each visits every possibility once.
-func (f *flow) each(visit func(*flow)) {
-	if f == nil {
+func (f *flow) each(a *analysis, visit func(*flow)) {
+	if f == nil || !a.spend(1+len(f.nodes)) {
 		return
 	}
 	if len(f.or) == 0 {
@@ -45,8 +45,8 @@ func (f *flow) each(visit func(*flow)) {
 		return
 	}
 	seen := map[*flow]bool{}
-	for todo := []*flow{f}; len(todo) > 0; todo = todo[1:] {
-		if next := todo[0]; next != nil && !seen[next] {
+	for todo := []*flow{f}; len(todo) > 0 && a.spend(1); todo = todo[1:] {
+		if next := todo[0]; next != nil && !seen[next] && a.spend(len(next.nodes)) {
 			seen[next] = true
 			visit(next)
 			todo = append(todo, next.or...)
@@ -68,15 +68,15 @@ func (f *flow) constant() (string, bool) {
 	return *f.text, true
 }
 
-// field returns what lies under a key, or under any key, and records that reader reads it.
-func (f *flow) field(key, reader string) *flow {
+// field returns what lies under a key, or under any key, and records that the current template reads it.
+func (f *flow) field(key string, a *analysis) *flow {
 	out := &flow{}
 	add := func(n *node) {
-		if n.readers[reader] = true; !slices.Contains(out.nodes, n) {
+		if n.readers[a.reader] = true; a.spend(len(out.nodes)/16) && !slices.Contains(out.nodes, n) {
 			out.nodes = append(out.nodes, n)
 		}
 	}
-	f.each(func(one *flow) {
+	f.each(a, func(one *flow) {
 		for _, n := range one.nodes {
 			add(n.child(key))
 			if key == "global" {
@@ -102,13 +102,13 @@ func (f *flow) field(key, reader string) *flow {
 	return out
 }
 
-// escape records that reader may look at everything that the flow holds.
-func (f *flow) escape(reader string) {
+// escape records that the current template may look at everything that the flow holds.
+func (f *flow) escape(a *analysis) {
 	if f == nil || f.text != nil && len(f.or) == 0 {
 		return
 	}
 	seen := map[*flow]bool{}
-	for todo := []*flow{f}; len(todo) > 0; todo = todo[1:] {
+	for todo := []*flow{f}; len(todo) > 0 && a.spend(1); todo = todo[1:] {
 		next := todo[0]
 		if next == nil || seen[next] {
 			continue
@@ -116,7 +116,7 @@ func (f *flow) escape(reader string) {
 		seen[next] = true
 		for _, n := range next.nodes {
 			for _, n := range append([]*node{n}, n.globals...) {
-				n.whole, n.readers[reader] = true, true
+				n.whole, n.readers[a.reader] = true, true
 			}
 		}
 		todo = append(append(todo, next.items), next.or...)
@@ -127,9 +127,9 @@ func (f *flow) escape(reader string) {
 }
 
 // signature tells apart the contexts that a helper is called with.
-func (f *flow) signature(depth int) string {
+func (f *flow) signature(depth int, a *analysis) string {
 	var out strings.Builder
-	f.each(func(one *flow) {
+	f.each(a, func(one *flow) {
 		if depth == 0 || one.fields["Capabilities"] != nil {
 			fmt.Fprintf(&out, "%p;", one)
 			return
@@ -141,10 +141,10 @@ func (f *flow) signature(depth int) string {
 			fmt.Fprintf(&out, "%q;", *one.text)
 		}
 		for _, name := range object.SortedKeys(one.fields) {
-			fmt.Fprintf(&out, "%s{%s}", name, one.fields[name].signature(depth-1))
+			fmt.Fprintf(&out, "%s{%s}", name, one.fields[name].signature(depth-1, a))
 		}
 		if one.items != nil {
-			fmt.Fprintf(&out, "[%s]", one.items.signature(depth-1))
+			fmt.Fprintf(&out, "[%s]", one.items.signature(depth-1, a))
 		}
 	})
 	return out.String()
