@@ -107,7 +107,7 @@ func (r *Release) flowsIntoSecrets(own []leaf) []leaf {
 		return changed
 	}
 	var found, public []leaf
-	candidates := r.readBy(keys, own)
+	candidates := r.worthTrying(keys, r.readBy(keys, own))
 	r.mark(candidates, func(outcome lab.Outcome, in func(any) []leaf) {
 		found, public = append(found, in(data(outcome, true))...), append(public, in(fmt.Sprint(outcome.Appeared))...)
 	})
@@ -118,6 +118,29 @@ func (r *Release) flowsIntoSecrets(own []leaf) []leaf {
 		}
 	})
 	return without(found, public)
+}
+
+// maxSecretDefaults is how many of a chart's defaults are all tried for whether they reach a Secret.
+const maxSecretDefaults = 32
+
+// worthTrying keeps all that the user wrote. A big chart has hundreds of defaults that its Secrets may read, and
+// many break the render when changed, so of those it keeps the ones whose text shows in a Secret.
+func (r *Release) worthTrying(secrets []object.Key, candidates []leaf) []leaf {
+	defaults := without(candidates, r.writtenLeaves())
+	if len(defaults) <= maxSecretDefaults {
+		return candidates
+	}
+	var content strings.Builder
+	docs := lab.ByKey(r.plain)
+	for _, key := range secrets {
+		o := docs[key].Object
+		object.Leaves([]any{o.Get("data"), o.Get("stringData")}, func(_ object.Path, value any) {
+			content.WriteString(revealed(value) + "\n")
+		})
+	}
+	return without(candidates, slices.DeleteFunc(defaults, func(l leaf) bool {
+		return strings.Contains(content.String(), strings.TrimSpace(object.Text(l.value)))
+	}))
 }
 
 func without(leaves, others []leaf) []leaf {

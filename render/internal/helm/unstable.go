@@ -73,6 +73,20 @@ type cure struct {
 	removes bool
 }
 
+// rank is lower for a better cure.
+func (c cure) rank() int {
+	on, isSwitch := c.edits[0].value.(bool)
+	switch {
+	case !isSwitch && !c.removes:
+		return 0
+	case !isSwitch:
+		return 1
+	case !c.removes || on:
+		return 2
+	}
+	return 3
+}
+
 // WhatSteadies names the values that, once set or switched, stop each field from differing between renders.
 // Where none does, it names the values that go into the field.
 func (r *Release) WhatSteadies(queries []rendered.Query) [][]rendered.Cause {
@@ -81,6 +95,10 @@ func (r *Release) WhatSteadies(queries []rendered.Query) [][]rendered.Cause {
 		candidates := r.cureCandidates(queries)
 		for _, candidate := range candidates {
 			r.tryCure([]leaf{candidate}, queries, cures)
+		}
+		// A checksum over several Secrets needs the cure of each.
+		if joint := jointCure(cures); len(joint) > 1 {
+			r.tryCure(joint, queries, cures)
 		}
 		// A certificate and its key only work together.
 		for _, group := range siblings(candidates) {
@@ -103,6 +121,21 @@ func (r *Release) WhatSteadies(queries []rendered.Query) [][]rendered.Cause {
 		}
 	}
 	return out
+}
+
+// jointCure returns the best cure of each field that has one, if some field has none.
+func jointCure(cures [][]cure) []leaf {
+	if !slices.ContainsFunc(cures, func(c []cure) bool { return len(c) == 0 }) {
+		return nil
+	}
+	var edits []leaf
+	for _, found := range cures {
+		if len(found) > 0 {
+			best := slices.MinFunc(found, func(a, b cure) int { return a.rank() - b.rank() })
+			edits = append(edits, without(best.edits, edits)...)
+		}
+	}
+	return edits
 }
 
 // cureCandidates returns the edits worth trying: empty and unset values filled in, switches flipped, and the
@@ -194,22 +227,10 @@ func (r *Release) tryCure(edits []leaf, queries []rendered.Query, cures [][]cure
 // cureCauses prefers values to fill in over switches, and leaves out switches that only turn the object off
 // where there is any other way.
 func (r *Release) cureCauses(found []cure) []rendered.Cause {
-	rank := func(c cure) int {
-		on, isSwitch := c.edits[0].value.(bool)
-		switch {
-		case !isSwitch && !c.removes:
-			return 0
-		case !isSwitch:
-			return 1
-		case !c.removes || on:
-			return 2
-		}
-		return 3
-	}
-	slices.SortStableFunc(found, func(a, b cure) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(found, func(a, b cure) int { return a.rank() - b.rank() })
 	var out []rendered.Cause
 	for _, c := range found {
-		if rank(c) == 3 && len(out) > 0 {
+		if c.rank() == 3 && len(out) > 0 {
 			break
 		}
 		for _, edit := range c.edits {
