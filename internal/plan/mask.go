@@ -38,8 +38,15 @@ func NewMasker(a *App) *Masker {
 		m.literals = append(m.literals, a.Base.Secrets...)
 	}
 	public := []string{a.Name, a.Spec.Destination.Namespace}
+	// Masking "admin" in the key admin-password would spoil the report, and give the secret away besides.
+	for _, path := range a.Head.SecretValues {
+		public = append(public, path.String())
+	}
 	for _, r := range a.Resources {
 		public = append(public, r.Key.Name, r.Key.Namespace, r.Key.Kind)
+		if r.Key.IsSecret() && r.Head != nil {
+			public = slices.Concat(public, object.SortedKeys(r.Head.Object.Map("data")), object.SortedKeys(r.Head.Object.Map("stringData")))
+		}
 		m.fields[r.Key] = m.collect(r)
 	}
 	m.scrubber = secret.NewScrubber(m.literals, public)
