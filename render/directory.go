@@ -74,7 +74,7 @@ func (u *directoryUnit) trace(ask rendered.Ask, base unit, queries []rendered.Qu
 			out[i] = old.removed(q.Key)
 		case !ok:
 		case doc.Line > 0:
-			out[i] = []rendered.Cause{u.l.manifestLine(u.s, doc, q.Field)}
+			out[i] = u.l.intoText(u.s, u.lab.Plain, q, []rendered.Cause{u.l.manifestLine(u.s, doc, q.Field)})
 		case ask != rendered.WhatChanged:
 			if out[i] = u.lab.WhatSets(q); len(out[i]) == 0 {
 				out[i] = []rendered.Cause{u.origin(doc)}

@@ -223,6 +223,7 @@ func (u helmUnit) inspect(result *rendered.Result, objects map[object.Key]*rende
 	result.Secrets = append(result.Secrets, secrets.Literals...)
 	result.SecretValues = append(result.SecretValues, secrets.Values...)
 	result.Values = append(result.Values, u.Written()...)
+	result.Given = append(result.Given, u.Given()...)
 	result.Notes = append(result.Notes, u.Notes()...)
 	result.NotChecked = append(result.NotChecked, u.NotChecked...)
 	for _, layer := range u.layers {

@@ -219,6 +219,7 @@ func (u *kustomizeUnit) trace(ask rendered.Ask, base unit, queries []rendered.Qu
 		if len(out[i]) == 0 {
 			out[i] = []rendered.Cause{u.manifest(q)}
 		}
+		out[i] = u.l.intoText(u.s, u.lab.Plain, q, out[i])
 	}
 	return out
 }

@@ -81,10 +81,19 @@ type Result struct {
 	ValuesFiles []string
 	// Values lists the paths of the user's values.
 	Values []object.Path
+	// Given holds those that stand at the top of a chart, for rules that know a chart to discard one.
+	Given []Given
 	// Manifests lists the files of this repository that went in as objects.
 	Manifests []string
 	// Children are the Applications among the objects, and those of the ApplicationSets among them.
 	Children Found
+}
+
+// Given is a value of the user's, as text, with the name of the chart or subchart that it is for.
+type Given struct {
+	Chart string
+	At    Cause
+	Value string
 }
 
 // Object is a rendered object, with its destination namespace.
@@ -162,6 +171,7 @@ type Cause struct {
 }
 
 // Query asks what causes a field of a rendered object. An empty Field means the object as a whole.
+// A Field may go on below a string that holds YAML, to one of its keys.
 type Query struct {
 	Key   object.Key
 	Field object.Path

@@ -135,9 +135,11 @@ func (o Outcome) Hit(q rendered.Query) Hit {
 		case path.Under(field):
 			return Direct
 		case field.Under(path):
-			old, _ := object.At(move.Old, field[len(path):])
-			now, _ := object.At(move.New, field[len(path):])
-			if len(path) == 0 || !object.Equal(old, now) {
+			old, _ := At(move.Old, field[len(path):])
+			now, embedded := At(move.New, field[len(path):])
+			if embedded && now != nil && !object.Equal(old, now) {
+				return Direct
+			} else if len(path) == 0 || !object.Equal(old, now) {
 				best = Gate
 			}
 		}
@@ -153,7 +155,7 @@ func (o Outcome) Now(q rendered.Query) []any {
 		if path := AsData(q.Key, move.Path); path.Under(field) && !move.Reordered {
 			values = append(values, move.New)
 		} else if field.Under(path) {
-			now, _ := object.At(move.New, field[len(path):])
+			now, _ := At(move.New, field[len(path):])
 			values = append(values, now)
 		}
 	}

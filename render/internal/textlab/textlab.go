@@ -186,7 +186,7 @@ func (l *Lab) valuesOf(q rendered.Query) []string {
 			values = append(values, lab.Decoded(object.Text(value)))
 		}
 	}
-	if value := doc.Object.At(field); value != nil {
+	if value, _ := lab.At(map[string]any(doc.Object), field); value != nil {
 		object.Leaves([]any{value}, collect)
 	} else if q.Key.IsSecret() && field[0].Key == "data" {
 		object.Leaves([]any{doc.Object.At(object.Field("stringData").Join(field[1:]))}, collect)

@@ -1,0 +1,24 @@
+package helm
+
+import (
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/secret"
+)
+
+// Given returns the user's values that stand at the top of the chart or of a subchart, less those named like a password.
+func (r *Release) Given() []rendered.Given {
+	var out []rendered.Given
+	for _, l := range r.writtenLeaves() {
+		owner := r.chart.helm
+		for _, step := range l.path.Parent() {
+			if owner != nil {
+				owner = subchartAt(owner, step.Key)
+			}
+		}
+		if owner != nil && !isEmpty(l.value) && !secret.Named(l.path.LastKey()) {
+			out = append(out, rendered.Given{Chart: owner.Name(), At: r.Cause(l.path), Value: object.Text(l.value)})
+		}
+	}
+	return out
+}
