@@ -144,7 +144,9 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 		if cluster := n.Spec.Destination.Cluster(); needed[cluster] && s.release == nil && s.err == nil {
 			r.load(ctx, s)
 			s.checked = s.release != nil && r.wanted(n.Name, n.Namespace) &&
-				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool { return groups[[2]string{cluster, o.Key.Group}] })
+				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool {
+					return groups[[2]string{cluster, o.Key.Group}] || groups[[2]string{cluster, anyGroup}] && !o.Key.GroupKind().BuiltIn()
+				})
 		}
 	})
 	r.loadQuoted(ctx, subjects)
@@ -206,7 +208,7 @@ func servedGroups(s *subject) []string {
 		versions[o.Key] = append(versions[o.Key], o.Object)
 	}
 	var changedCRDs, served []string
-	operatorChanged := false
+	operatorChanged, namedOperator := false, false
 	for key, both := range versions {
 		changed := len(both) == 1 || !object.Equal(both[0], both[1])
 		_, isHook := diff.Hook(both[0])
@@ -226,12 +228,21 @@ func servedGroups(s *subject) []string {
 			operatorChanged = operatorChanged || changed
 		case key.GroupKind().Rolls() || key.Kind == "Job" || key.Kind == "ConfigMap" || isHook:
 			operatorChanged = operatorChanged || changed
+			namedOperator = namedOperator || changed && slices.ContainsFunc(both[0].Maps("spec", "template", "spec", "containers"),
+				func(container object.Object) bool { return strings.Contains(container.Str("image"), "operator") })
 		}
 	}
-	if operatorChanged {
-		changedCRDs = append(changedCRDs, served...)
-	}
-	return slices.DeleteFunc(changedCRDs, func(group string) bool {
-		return (object.GroupKind{Group: group}).BuiltIn() || strings.Contains(group, "*")
+	served = slices.DeleteFunc(served, func(group string) bool {
+		return (object.GroupKind{Group: group}).BuiltIn() || strings.Contains(group, anyGroup)
 	})
+	if namedOperator && len(served) == 0 {
+		served = []string{anyGroup}
+	}
+	if operatorChanged {
+		return append(changedCRDs, served...)
+	}
+	return changedCRDs
 }
+
+// anyGroup stands for the groups of an operator whose CRDs and rights are kept in another app.
+const anyGroup = "*"

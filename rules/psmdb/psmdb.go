@@ -4,8 +4,6 @@ package psmdb
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -16,90 +14,157 @@ import (
 )
 
 const (
-	group        = "psmdb.percona.com"
-	kind         = "PerconaServerMongoDB"
-	operatorName = "percona-server-mongodb-operator"
+	group = "psmdb.percona.com"
+	kind  = "PerconaServerMongoDB"
 )
 
 // Rules returns the operator's rules.
 func Rules() []rules.Rule {
-	return []rules.Rule{issuerPanic(), issuerLoop()}
+	return []rules.Rule{
+		unwatched(), unsupportedVersion(), refusedSetting(), replicaSets(), noEffect(),
+		issuerPanic(), issuerLoop(), issuerStall(), issuerTakenOver(), tlsSecrets(),
+		autoUpgrade(), storage(), writeBack(), dataLoss(), restarts(),
+	}
 }
+
+// source links to a file of the operator at a release.
+func source(version, file string) string {
+	return "https://github.com/percona/percona-server-mongodb-operator/blob/v" + version + "/pkg/" + file
+}
+
+const controller = "controller/perconaservermongodb/"
+
+var specField = object.Field("spec")
 
 // database is a PerconaServerMongoDB with the operator that runs it.
 type database struct {
 	*plan.Resource
-	spec object.Object
-	// version is the operator's; from says where it was read, and assumed is set where that was only crVersion.
-	version *semver.Version
-	from    string
-	assumed bool
+	p *rules.Pass
+	// stored is the resource after the sync, and spec its spec.
+	stored, spec object.Object
+	operator     operator
+	// version is the operator's, or crVersion where its image does not tell; either may be nil.
+	version, crVersion *semver.Version
+}
+
+func newDatabase(p *rules.Pass, r *plan.Resource) database {
+	db := database{Resource: r, p: p, stored: r.Outcome.Stored, operator: operatorOf(p, r.Key.Namespace)}
+	if db.stored == nil {
+		db.stored = r.Now()
+	}
+	db.spec = db.stored.Map("spec")
+	written := parseVersion(db.spec.Str("crVersion"))
+	// The operator gives a resource without crVersion its own.
+	db.version, db.crVersion = cmp.Or(db.operator.version, written), cmp.Or(written, db.operator.version)
+	return db
 }
 
 // forEach makes a rule's Run of a function of one database.
-func forEach(check func(*rules.Pass, database)) func(*rules.Pass) {
+func forEach(check func(database)) func(*rules.Pass) {
 	return func(p *rules.Pass) {
 		for _, r := range p.Of(group, kind) {
-			db := database{Resource: r, spec: r.Now().Map("spec")}
-			if db.findOperator(p); db.version == nil {
-				p.Skip("%s: neither the operator's image nor crVersion gives the operator's version", r.Key)
-				continue
+			db := newDatabase(p, r)
+			if db.version == nil {
+				p.Skip("%s: neither an operator's image nor crVersion gives the version, so the rules that depend on it did not run", r.Key)
 			}
-			check(p, db)
+			check(db)
 		}
 	}
 }
 
-// findOperator takes the version from the image in Git, then from the live one, and else from crVersion.
-func (db *database) findOperator(p *rules.Pass) {
-	for _, placed := range p.World.Kind("apps", "Deployment") {
-		if placed.Head != nil && db.runBy(placed.Head.Object) {
-			db.from = fmt.Sprintf("the image of %s in app %s", placed.Key, placed.Release.Name)
-			return
-		}
+func parseVersion(text string) *semver.Version {
+	version, err := semver.NewVersion(text)
+	if err != nil {
+		return nil
 	}
-	for _, deployment := range p.Live.List(object.GroupKind{Group: "apps", Kind: "Deployment"}, "") {
-		if db.runBy(deployment) {
-			db.from = fmt.Sprintf("the image of the live %s", deployment.Key())
-			return
-		}
-	}
-	db.version, _ = semver.NewVersion(db.spec.Str("crVersion"))
-	db.from, db.assumed = "crVersion, as the operator's image was not found", true
+	return version
 }
 
-// runBy takes the version from a Deployment that is the operator and watches the database's namespace.
-func (db *database) runBy(deployment object.Object) bool {
-	for _, container := range deployment.Maps("spec", "template", "spec", "containers") {
-		image, _, _ := strings.Cut(container.Str("image"), "@")
-		name, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-		watched := deployment.Namespace()
-		for _, variable := range container.Maps("env") {
-			if variable.Str("name") == "WATCH_NAMESPACE" && variable.Get("valueFrom") == nil {
-				watched = cmp.Or(variable.Str("value"), db.Key.Namespace)
-			}
-		}
-		release, _, _ := strings.Cut(tag, "-")
-		version, err := semver.NewVersion(release)
-		if name == operatorName && err == nil && slices.Contains(strings.Split(strings.ReplaceAll(watched, " ", ""), ","), db.Key.Namespace) {
-			db.version = version
-			return true
-		}
-	}
-	return false
-}
-
+// within reports whether a version is known and meets a constraint; every version meets the empty one.
 func within(version *semver.Version, constraint string) bool {
+	if constraint == "" {
+		return true
+	}
 	c, err := semver.NewConstraint(constraint)
 	return err == nil && version != nil && c.Check(version)
 }
 
-// report adds which operator the finding is about. One that rests on an assumed version is a warning.
-func (db database) report(p *rules.Pass, f rules.Finding) {
-	f.Resource = db.Key
-	f.Evidence = append(f.Evidence, fmt.Sprintf("the operator is %s, by %s", db.version, db.from))
-	if db.assumed && f.Severity == report.Error {
-		f.Severity = report.Warning
+// report adds a finding about the resource that holds whichever operator runs it.
+func (db database) report(f rules.Finding) {
+	if f.Resource.Kind == "" {
+		f.Resource = db.Key
 	}
-	p.Report(f)
+	db.p.Report(f)
+}
+
+// reportForVersion adds a finding that depends on the operator's version, and says where that is from.
+// One that rests on crVersion is at most a warning.
+func (db database) reportForVersion(f rules.Finding) {
+	from := db.operator.from
+	if db.operator.version == nil {
+		from = "crVersion, as no operator image with a version was found"
+		if f.Severity == report.Error {
+			f.Severity = report.Warning
+		}
+	}
+	f.Evidence = append(f.Evidence, fmt.Sprintf("the operator is %s, by %s", db.version, from))
+	db.report(f)
+}
+
+func (db database) sharded() bool { return db.spec.Bool("sharding", "enabled") }
+
+// The roles of a database's StatefulSets.
+const (
+	mongod    = "mongod"
+	arbiter   = "arbiter"
+	nonvoting = "nonvoting"
+	hidden    = "hidden"
+	mongos    = "mongos"
+)
+
+// member is a part of a database that has a StatefulSet of its own.
+type member struct {
+	name, role string
+	// spec is its own settings, at path; set is those of its replica set, at setPath.
+	spec, set     object.Object
+	path, setPath object.Path
+}
+
+func (m member) size() int64 {
+	size, _ := m.spec.Int("size")
+	return size
+}
+
+// members lists the StatefulSets that the operator makes for a resource.
+func members(resource object.Object) []member {
+	var out []member
+	add := func(setName string, set object.Object, path object.Path) {
+		name := resource.Name() + "-" + setName
+		out = append(out, member{name, mongod, set, set, path, path})
+		for _, extra := range [][2]string{{arbiter, "-arbiter"}, {nonvoting, "-nv"}, {hidden, "-hidden"}} {
+			if role := extra[0]; set.Bool(role, "enabled") {
+				out = append(out, member{name + extra[1], role, set.Map(role), set, path.Child(role), path})
+			}
+		}
+	}
+	for i, set := range resource.Maps("spec", "replsets") {
+		path := specField.Child("replsets").Index(i)
+		if name := set.Str("name"); name != "" {
+			path = specField.Child("replsets").Named(i, name)
+		}
+		add(set.Str("name"), set, path)
+	}
+	if sharding := resource.Map("spec", "sharding"); sharding.Bool("enabled") {
+		if set := sharding.Map("configsvrReplSet"); set != nil {
+			add("cfg", set, specField.Child("sharding", "configsvrReplSet"))
+		}
+		if routers, path := sharding.Map(mongos), specField.Child("sharding", mongos); routers != nil {
+			out = append(out, member{resource.Name() + "-mongos", mongos, routers, routers, path, path})
+		}
+	}
+	return out
+}
+
+func (db database) liveSet(m member) object.Object {
+	return db.p.Live.Get(object.Key{Group: "apps", Kind: "StatefulSet", Namespace: db.Key.Namespace, Name: m.name})
 }
