@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/app/appset"
 	"github.com/driftlens/driftlens/internal/object"
@@ -125,7 +127,9 @@ func discover(sources *remote.Sources, s search) (rendered.Found, error) {
 
 func (f *finder) document(tree fs.FS, file string, doc object.Document) {
 	o, err := doc.Decode()
-	if err != nil {
+	if err != nil && isList(doc.Text) {
+		return // A JSON patch or a playbook, which only mentions an Application.
+	} else if err != nil {
 		f.Broken = append(f.Broken, brokenFile(file, doc.Text, doc.Line, object.InFile(file, err).Error()))
 		return
 	}
@@ -139,6 +143,11 @@ func (f *finder) document(tree fs.FS, file string, doc object.Document) {
 		}
 		f.add(item, origin)
 	}
+}
+
+func isList(text []byte) bool {
+	root := yamlpos.Parse(text).DocAt(0)
+	return root != nil && root.Kind == yaml.SequenceNode
 }
 
 func isWhole(o object.Object) bool {

@@ -108,6 +108,7 @@ func (l *loader) unit(index int) (unit, error) {
 	}
 	switch {
 	case kind == "plugin":
+		l.touchFolder(s)
 		return nil, notChecked(fmt.Sprintf("source %s is rendered by %s, which driftlens cannot run", cmp.Or(s.Path, s.Chart), strings.TrimSpace("the config management plugin "+s.Plugin.Name)))
 	case s.tree == nil, kind == "helm":
 		return l.helm(s)
@@ -117,6 +118,20 @@ func (l *loader) unit(index int) (unit, error) {
 		return l.helm(s)
 	}
 	return l.directory(s)
+}
+
+// touchFolder makes a survey count all of a source's folder as read, so that a change to input that we cannot
+// follow is reported as not checked, and not as having no effect.
+func (l *loader) touchFolder(s *source) {
+	if !l.dry || s.tree == nil {
+		return
+	}
+	_ = fs.WalkDir(s.tree, s.dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			_, _ = s.tree.ReadFile(name)
+		}
+		return nil
+	})
 }
 
 func exists(files fs.FS, name string) bool {

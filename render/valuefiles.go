@@ -44,6 +44,10 @@ func (l *loader) locate(s *source, chart *helm.Chart, entry string) (file, error
 	entry = s.env.Subst(entry)
 	if scheme := urlScheme.FindStringSubmatch(entry); scheme != nil {
 		if scheme[1] != "http" && scheme[1] != "https" {
+			// The path after the scheme, or after the key's in helm-secrets' form, is an input all the same.
+			if f.name = path.Join(dir, entry[max(len(scheme[0]), strings.LastIndex(entry, "?")+1):]); l.dry {
+				_, _ = l.read(f)
+			}
 			return f, notChecked(fmt.Sprintf("a values file is read through %s://, which needs a Helm plugin, so its source was left out", scheme[1]))
 		}
 		return file{name: entry, isURL: true}, nil
