@@ -238,7 +238,7 @@ func majorUpgrade() rules.Rule {
 		ID:      "pg/major-upgrade",
 		Summary: "A PerconaPGUpgrade writes fields that Git also sets.",
 		Doc: "It sets `pause`, and later `postgresVersion` and three images. A sync, and so self-heal, undoes the pause and then the new version. The rule fires where an upgrade, " +
-			"from any app or the cluster, starts from the version that Git has, or where the operator has already raised the live version.",
+			"from any app or the cluster, starts from the version that Git has, or where the operator has already paused the live cluster or raised its version.",
 		Remedy:  "Turn self-heal off for the upgrade, then put the new version and images in Git.",
 		Effects: []report.Effect{report.LiveDrift},
 		Run: forEach(func(p *rules.Pass, c cluster) {
@@ -263,6 +263,8 @@ func majorUpgrade() rules.Rule {
 				f.Message = fmt.Sprintf("the operator has upgraded %s to PostgreSQL %d, and %s puts %d and its images back over the upgraded data", c.Key, running, undoer, now)
 			case len(upgrades) > 0 && p.Fights(c.Resource, version, now+1, ""):
 				f.Message = fmt.Sprintf("%s pauses %s and then writes the new version and images into it; %s undoes what Git also sets", upgrades[0].Key(), c.Key, undoer)
+			case c.Live.Bool("spec", "pause") && len(c.rewritten(spec("pause"))) > 0:
+				f.Field, f.Message = spec("pause"), fmt.Sprintf("the operator has paused %s, as it does for a major upgrade, and %s starts it again", c.Key, undoer)
 			default:
 				return
 			}

@@ -40,7 +40,7 @@ type access struct {
 	p    *rules.Pass
 	user user.Info
 	held map[string][]rbacv1.PolicyRule
-	// roles are those that are bound to the account, less the ones that everybody has. Of opaque ones the rules are not known.
+	// roles are those that are bound to the account, less Kubernetes' own. Of opaque ones the rules are not known.
 	roles, opaque []object.Key
 }
 
@@ -67,9 +67,9 @@ func (a *access) allows(r right) bool {
 }
 
 // hedge makes a warning of a missing right that a binding outside the repository and live state could grant.
-func (a *access) hedge(f *rules.Finding, namespace string) {
+func hedge(p *rules.Pass, f *rules.Finding, namespace string) {
 	for _, key := range []object.Key{{Group: rbacGroup, Kind: clusterRoleBinding}, {Group: rbacGroup, Kind: roleBinding, Namespace: namespace}} {
-		if !a.p.Live.Covers(key) && (key.Kind == clusterRoleBinding || namespace != "") {
+		if !p.Live.Covers(key) && (key.Kind == clusterRoleBinding || namespace != "") {
 			f.Severity = report.Warning
 			f.Evidence = append(f.Evidence, "the cluster's "+key.Kind+"s are not known; this assumes that none outside the repository grants more")
 			return

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/driftlens/driftlens/internal/object"
@@ -18,9 +20,8 @@ import (
 
 var accountField = object.Field("spec", "template", "spec", "serviceAccountName")
 
-// access returns the deployer's rights, looked up in every namespace that it writes to.
-func (d *deployer) access(p *rules.Pass) *access {
-	a := newAccess(p, d.account)
+// resolve looks the deployer's rights up in every namespace that it writes to.
+func (d *deployer) resolve(a *access) *access {
 	a.in(d.key.Namespace)
 	if d.settings != nil && d.settings.placed() {
 		for _, namespace := range append(d.settings.listed(), d.settings.home()) {
@@ -28,6 +29,13 @@ func (d *deployer) access(p *rules.Pass) *access {
 		}
 	}
 	return a
+}
+
+// isUnbound reports whether the deployer has only the rights that every account has, and those do not do.
+func (d *deployer) isUnbound(p *rules.Pass) bool {
+	own := newAccess(p, d.account)
+	own.user = &user.DefaultInfo{Name: d.account.String(), Groups: []string{serviceaccount.MakeNamespaceGroupName(d.account.namespace)}}
+	return len(d.resolve(own).roles) == 0 && !newAccess(p, d.account).allows(right{"create", "apps", "deployments", d.key.Namespace, ""})
 }
 
 func unbound() rules.Rule {
@@ -40,15 +48,14 @@ func unbound() rules.Rule {
 		Remedy:  "Make the destination, the subject, `namespace` and `pgo_operator_namespace` agree.",
 		Effects: []report.Effect{report.OperatorFails},
 		Run: forEach(func(p *rules.Pass, d *deployer) {
-			a := d.access(p)
-			if len(a.roles) > 0 {
+			if !d.isUnbound(p) {
 				return
 			}
 			f := rules.Finding{Severity: report.Error, Effect: report.OperatorFails, Resource: d.key, Field: accountField, Links: []string{thread},
 				Message:  fmt.Sprintf("%s runs with no rights, so it stops with a refusal such as 'cannot create resource \"namespaces\"' and installs no operator", d.key),
 				Evidence: []string{fmt.Sprintf("it runs as %s, which no binding names", d.account)},
 				Advice:   []string{"Bind the deployer's ClusterRole to that ServiceAccount."}}
-			a.hedge(&f, "")
+			hedge(p, &f, "")
 			if !d.blameSubject(p, &f) && p.Live == nil && !slices.ContainsFunc(p.Resources, func(r *plan.Resource) bool { return r.Key.Group == rbacGroup }) {
 				f.Severity = report.Info
 			}
@@ -93,10 +100,10 @@ func missingRights() rules.Rule {
 		Remedy:  "Use the ClusterRole of the release's `deploy/operator.yaml`, and not the operator's own.",
 		Effects: []report.Effect{report.OperatorFails},
 		Run: withSettings(func(p *rules.Pass, d *deployer) {
-			a := d.access(p)
-			if len(a.roles) == 0 || !d.settings.placed() {
+			if d.isUnbound(p) || !d.settings.placed() {
 				return
 			}
+			a := d.resolve(newAccess(p, d.account))
 			missing := slices.DeleteFunc(d.needs(), func(n need) bool { return a.allows(n.right) })
 			escalations := d.escalations(a)
 			if len(a.opaque) > 0 && len(missing)+len(escalations) > 0 {
@@ -135,7 +142,7 @@ func (d *deployer) reportRights(p *rules.Pass, a *access, missing []need, logged
 			}
 		}
 	}
-	a.hedge(&f, missing[i].namespace)
+	hedge(p, &f, missing[i].namespace)
 	p.Report(f)
 }
 
@@ -206,7 +213,10 @@ func (d *deployer) needs() []need {
 		add(rbacGroup, "roles", home, "", "create", "get"+replace)
 		add(rbacGroup, "rolebindings", home, "", "create", "get"+replace)
 	}
-	add("", "configmaps", home, "", "create get patch", replace)
+	add("", "configmaps", home, "", "create", "get"+replace)
+	if !d.before("1.0.0") {
+		add("", "configmaps", home, "pgo-config", "get patch", "")
+	}
 	add("", "services", home, "", "create", "get"+replace)
 	add("apps", "deployments", home, "", "create get", "list watch"+replace)
 	return out

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/internal/secret"
 	"github.com/driftlens/driftlens/report"
@@ -67,8 +68,8 @@ func (d *deployer) checkQuotes(p *rules.Pass) {
 	f.Message = fmt.Sprintf("the curly quotes around %s become part of the value, which the deployer or the operator is likely to refuse", rules.List(keys))
 	if len(fatal) > 0 {
 		f.Severity, f.Message = report.Error, fmt.Sprintf("no operator starts: the curly quotes around %s become part of the value, which makes %s an invalid name", rules.List(keys), keys[0])
+		f.Evidence = []string{fmt.Sprintf("%s is read as %s", keys[0], d.show(p, keys[0], d.settings.raw(keys[0])))}
 	}
-	f.Evidence = []string{fmt.Sprintf("%s is read as %s", keys[0], d.show(p, keys[0], d.settings.raw(keys[0])))}
 	f.Fixes = func(causes []rendered.Cause) []rules.Fix {
 		fix := rules.Fix{Summary: "Use straight quotes"}
 		for _, cause := range causes {
@@ -88,11 +89,13 @@ func offered(fix rules.Fix) []rules.Fix {
 	return []rules.Fix{fix}
 }
 
+// show prints a value of the few settings that are known to be no secret, and masks any other.
+// The settings' own field cannot decide that: it is secret as a whole, as it holds a password.
 func (d *deployer) show(p *rules.Pass, key, value string) string {
-	if secret.Named(key) {
+	if !slices.ContainsFunc([]string{"namespace", "namespace_mode", "_storage", "_image_tag", "_image_prefix", "_installation_name"}, func(end string) bool { return strings.HasSuffix(key, end) }) {
 		return secret.Mask
 	}
-	return p.Show(d.configMap, settingsField.Child(key), value)
+	return p.Show(d.key, object.Field(key), value)
 }
 
 func (d *deployer) checkNamespaceNames(p *rules.Pass) {

@@ -198,7 +198,7 @@ func reportDenied(p *rules.Pass, r *plan.Resource, a *access) {
 	if a.allows(right{verb: "list", group: oldGroup, resource: "pgclusters", namespace: namespace}) {
 		f.Evidence = append(f.Evidence, "the rules cover "+oldGroup+", which only operator 0.1.0 used")
 	}
-	a.hedge(&f, namespace)
+	hedge(p, &f, namespace)
 	if slices.ContainsFunc(deployers(p), func(d *deployer) bool { return d.does(update) }) {
 		f.Severity, f.Evidence = report.Warning, append(f.Evidence, "a deployer in the repository has the action update, which mends this if it is yet to run")
 	}
