@@ -11,6 +11,7 @@ import (
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const (
@@ -42,20 +43,17 @@ type database struct {
 	p *rules.Pass
 	// stored is the resource after the sync, and spec its spec.
 	stored, spec object.Object
-	operator     operator
+	operator     operator.Deployment
 	// version is the operator's, or crVersion where its image does not tell; either may be nil.
 	version, crVersion *semver.Version
 }
 
 func newDatabase(p *rules.Pass, r *plan.Resource) database {
-	db := database{Resource: r, p: p, stored: r.Outcome.Stored, operator: operatorOf(p, r.Key.Namespace)}
-	if db.stored == nil {
-		db.stored = r.Now()
-	}
+	db := database{Resource: r, p: p, stored: operator.Stored(r), operator: operator.Watching(p, operatorName, r.Key.Namespace)}
 	db.spec = db.stored.Map("spec")
-	written := parseVersion(db.spec.Str("crVersion"))
+	written := operator.ParseVersion(db.spec.Str("crVersion"))
 	// The operator gives a resource without crVersion its own.
-	db.version, db.crVersion = cmp.Or(db.operator.version, written), cmp.Or(written, db.operator.version)
+	db.version, db.crVersion = cmp.Or(db.operator.Version, written), cmp.Or(written, db.operator.Version)
 	return db
 }
 
@@ -72,23 +70,6 @@ func forEach(check func(database)) func(*rules.Pass) {
 	}
 }
 
-func parseVersion(text string) *semver.Version {
-	version, err := semver.NewVersion(text)
-	if err != nil {
-		return nil
-	}
-	return version
-}
-
-// within reports whether a version is known and meets a constraint; every version meets the empty one.
-func within(version *semver.Version, constraint string) bool {
-	if constraint == "" {
-		return true
-	}
-	c, err := semver.NewConstraint(constraint)
-	return err == nil && version != nil && c.Check(version)
-}
-
 // report adds a finding about the resource that holds whichever operator runs it.
 func (db database) report(f rules.Finding) {
 	if f.Resource.Kind == "" {
@@ -100,8 +81,8 @@ func (db database) report(f rules.Finding) {
 // reportForVersion adds a finding that depends on the operator's version, and says where that is from.
 // One that rests on crVersion is at most a warning.
 func (db database) reportForVersion(f rules.Finding) {
-	from := db.operator.from
-	if db.operator.version == nil {
+	from := db.operator.From
+	if db.operator.Version == nil {
 		from = "crVersion, as no operator image with a version was found"
 		if f.Severity == report.Error {
 			f.Severity = report.Warning

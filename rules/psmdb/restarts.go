@@ -10,6 +10,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 func restarts() rules.Rule {
@@ -93,7 +94,7 @@ func (f *forecast) mark(sure bool, list []member, why string, blames ...rules.Bl
 		return
 	}
 	into, notes := f.maybe, &f.doubts
-	if sure && within(f.version, f.model.Known) {
+	if sure && operator.Within(f.version, f.model.Known) {
 		into, notes = f.sure, &f.reasons
 	}
 	for _, m := range list {
@@ -139,7 +140,7 @@ func (f *forecast) field(path object.Path) {
 	} else if path.Under(specField.Child("replsets")) || path.Under(specField.Child("sharding", mongos)) || path.Under(specField.Child("sharding", "configsvrReplSet")) {
 		return // The order of shards, or a block of sharding that is off.
 	}
-	if len(matches) == 0 || !within(f.version, f.model.Known) && path.LastKey() != "size" {
+	if len(matches) == 0 || !operator.Within(f.version, f.model.Known) && path.LastKey() != "size" {
 		f.mark(false, scope, fmt.Sprintf("what %s reaches is not known for this operator", path), f.p.Blame(f.Resource, path))
 	}
 	f.apply(path, matches, scope, owner)
@@ -151,7 +152,7 @@ func (f *forecast) apply(path object.Path, matches []match, scope []member, owne
 		return f.old.At(at) != nil || f.now.At(at) != nil
 	}
 	for _, m := range matches {
-		if !within(f.version, m.Operator) || slices.ContainsFunc(m.When, func(field string) bool { return !either(field) }) || slices.ContainsFunc(m.Unless, either) {
+		if !operator.Within(f.version, m.Operator) || slices.ContainsFunc(m.When, func(field string) bool { return !either(field) }) || slices.ContainsFunc(m.Unless, either) {
 			continue
 		}
 		reached := func(roles []string) []member {
@@ -194,15 +195,15 @@ func (f *forecast) certificates(path object.Path, why string) {
 // where that is another version.
 func (f *forecast) initImage() {
 	o := f.operator
-	if o.oldImage == "" {
-		o.oldImage = o.image
+	if o.OldImage == "" {
+		o.OldImage = o.Image
 	}
-	_, oldTag := splitImage(o.oldImage)
-	oldVersion := imageVersion(oldTag)
+	_, oldTag := operator.SplitImage(o.OldImage)
+	oldVersion := operator.TagVersion(oldTag)
 	image := func(resource object.Object, operatorImage string) string {
-		_, tag := splitImage(operatorImage)
+		_, tag := operator.SplitImage(operatorImage)
 		// A resource without crVersion was given that of the operator that first saw it.
-		crVersion, version := cmp.Or(parseVersion(resource.Str("spec", "crVersion")), oldVersion), imageVersion(tag)
+		crVersion, version := cmp.Or(operator.ParseVersion(resource.Str("spec", "crVersion")), oldVersion), operator.TagVersion(tag)
 		if repository, _, _ := strings.Cut(operatorImage, ":"); crVersion != nil && version != nil && !crVersion.Equal(version) {
 			operatorImage = repository + ":" + crVersion.String()
 		}
@@ -210,14 +211,14 @@ func (f *forecast) initImage() {
 	}
 	blame := f.p.Blame(f.Resource, specField.Child("initImage"))
 	own := f.old.Str("spec", "initImage") != f.now.Str("spec", "initImage")
-	if !own && o.release != nil {
-		blame = rules.Blame{In: o.release, Key: o.key, Field: o.container.Child("image"), Ask: rendered.WhatChanged}
+	if !own && o.Release != nil {
+		blame = rules.Blame{In: o.Release, Key: o.Key, Field: o.Container.Child("image"), Ask: rendered.WhatChanged}
 	}
 	switch {
-	case !own && o.image == o.oldImage:
-	case image(f.old, o.oldImage) != image(f.now, o.image):
-		f.mark(own || o.version != nil && oldVersion != nil, f.staying, "the image of every pod's init container changes, which is the operator's own unless initImage is set", blame)
-	case !own && (o.version == nil || oldVersion == nil || o.version.Minor() != oldVersion.Minor()):
+	case !own && o.Image == o.OldImage:
+	case image(f.old, o.OldImage) != image(f.now, o.Image):
+		f.mark(own || o.Version != nil && oldVersion != nil, f.staying, "the image of every pod's init container changes, which is the operator's own unless initImage is set", blame)
+	case !own && (o.Version == nil || oldVersion == nil || o.Version.Minor() != oldVersion.Minor()):
 		f.mark(false, f.staying, "the operator moves to another minor version, which should restart nothing while crVersion stays, but that was measured only within 1.16", blame)
 	}
 }

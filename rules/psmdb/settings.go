@@ -10,6 +10,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const (
@@ -41,12 +42,12 @@ func refusedSetting() rules.Rule {
 				db.report(stop(o, source("1.22.0", defaultsFile)))
 			}
 			options := specField.Child("backup", "configuration", "backupOptions")
-			if db.spec.Bool("backup", "enabled") && db.stored.At(options) != nil && db.stored.At(options.Child("timeouts")) == nil && within(db.version, "1.16.0 - 1.19.1") {
+			if db.spec.Bool("backup", "enabled") && db.stored.At(options) != nil && db.stored.At(options.Child("timeouts")) == nil && operator.Within(db.version, "1.16.0 - 1.19.1") {
 				db.reportForVersion(stop(objection{[]object.Path{options}, `it panics with "nil pointer dereference", in operators 1.16.0 to 1.19.1 (K8SPSMDB-1306)`,
 					"Add backupOptions.timeouts, or upgrade the operator to 1.20.0."}, source("1.19.1", "psmdb/backup/pbm.go")))
 			}
 			for _, m := range members(db.stored) {
-				if m.role == arbiter && len(m.set.Map("hookScript")) > 0 && len(m.spec.Map("hookScript")) == 0 && within(db.version, "1.22.0") {
+				if m.role == arbiter && len(m.set.Map("hookScript")) > 0 && len(m.spec.Map("hookScript")) == 0 && operator.Within(db.version, "1.22.0") {
 					db.reportForVersion(stop(objection{[]object.Path{m.setPath.Child("hookScript")},
 						"the arbiter gets the hook's mount without its volume, so the API server refuses its StatefulSet on every pass",
 						"Give the arbiter a hookScript too."}, source("1.22.0", "psmdb/container.go")))
@@ -65,7 +66,7 @@ func (db database) clusterObjections() []objection {
 	add := func(log, advice string, keys ...string) {
 		out = append(out, objection{[]object.Path{specField.Child(keys...)}, `"` + log + `"`, advice})
 	}
-	if db.spec.Str("tls", "mode") == "disabled" && !db.unsafe("tls") && within(db.crVersion, ">=1.16.0") {
+	if db.spec.Str("tls", "mode") == "disabled" && !db.unsafe("tls") && operator.Within(db.crVersion, ">=1.16.0") {
 		add("TLS must be enabled", "Leave TLS on, or set unsafeFlags.tls to true.", "tls", "mode")
 	}
 	if sets := db.spec.Maps("replsets"); len(sets) > 1 && !db.sharded() {
@@ -80,14 +81,14 @@ func (db database) clusterObjections() []objection {
 			mains++
 		}
 	}
-	if db.spec.Bool("backup", "enabled") && len(storages) > 1 && mains != 1 && within(db.crVersion, ">=1.20.0") {
+	if db.spec.Bool("backup", "enabled") && len(storages) > 1 && mains != 1 && operator.Within(db.crVersion, ">=1.20.0") {
 		log := "main backup storage is not specified"
 		if mains > 1 {
 			log = "multiple main backup storages are specified"
 		}
 		add(log, "Set main: true on exactly one storage.", "backup", "storages")
 	}
-	if db.spec.Bool("unmanaged") && db.spec.Str("updateStrategy") == "SmartUpdate" && within(db.crVersion, ">=1.16.0") {
+	if db.spec.Bool("unmanaged") && db.spec.Str("updateStrategy") == "SmartUpdate" && operator.Within(db.crVersion, ">=1.16.0") {
 		add("SmartUpdate is not allowed on unmanaged clusters", "Set updateStrategy to RollingUpdate or OnDelete.", "unmanaged")
 	}
 	return out
@@ -98,12 +99,12 @@ var tlsModeInText = regexp.MustCompile(`(?m)^net:\s*\n(?:[ \t]+.*\n|\n)*?[ \t]+t
 
 func (db database) memberObjections() []objection {
 	var out []objection
-	safetyChecks := within(db.crVersion, ">=1.16.0") && !db.spec.Bool("pause")
+	safetyChecks := operator.Within(db.crVersion, ">=1.16.0") && !db.spec.Bool("pause")
 	for _, m := range members(db.stored) {
 		add := func(log, advice string, fields ...object.Path) {
 			out = append(out, objection{fields, `"` + log + `"`, advice})
 		}
-		if grace, set := m.spec.Int("terminationGracePeriodSeconds"); set && grace < minGrace && within(db.crVersion, ">=1.16.0") && !db.unsafe("terminationGracePeriod") {
+		if grace, set := m.spec.Int("terminationGracePeriodSeconds"); set && grace < minGrace && operator.Within(db.crVersion, ">=1.16.0") && !db.unsafe("terminationGracePeriod") {
 			add("terminationGracePeriodSeconds must be at least 30", "Give it 30 or more, or set unsafeFlags.terminationGracePeriod to true.", m.path.Child("terminationGracePeriodSeconds"))
 		}
 		if m.role != mongod {
@@ -164,7 +165,7 @@ func replicaSets() rules.Rule {
 					f.Effect, f.Message = report.OperatorFails, "a replica set has no name of its own, so the operator cannot make the one that was meant"
 				case set["resources"] == nil && set["affinity"] == nil && (wrote("[") || wrote("."+name+".")):
 					f.Message = fmt.Sprintf("replica set %s gets none of the chart's defaults, so it runs with no resource requests or limits", name)
-					if wrote(".rs0.") && name != "rs0" || wrote("[") && within(db.crVersion, "<1.16.0") {
+					if wrote(".rs0.") && name != "rs0" || wrote("[") && operator.Within(db.crVersion, "<1.16.0") {
 						f.Severity = report.Info // A further shard, or the shape that the old chart wants.
 					}
 					if !wrote("[") && !wrote(".rs0") && len(db.spec.List("replsets")) > 1 {
@@ -201,12 +202,12 @@ func noEffect() rules.Rule {
 				case key == "" || m.spec.Get("affinity", "advanced") != nil:
 				case !slices.Contains(topologyKeys, key):
 					db.report(ignored(field, fmt.Sprintf("the operator does not know the topology key of %s, and silently spreads its pods by hostname", m.name), "Use affinity.advanced for any other key."))
-				case strings.HasPrefix(key, "topology.") && older != "" && within(db.version, "1.16.0 - 1.22.0"):
+				case strings.HasPrefix(key, "topology.") && older != "" && operator.Within(db.version, "1.16.0 - 1.22.0"):
 					db.reportForVersion(ignored(field, fmt.Sprintf("the operator turns the topology key of %s into hostname, which restarts it, since it also runs %s with a crVersion below 1.16.0", m.name, older),
 						"Upgrade that resource's crVersion and restart the operator, or use affinity.advanced."))
 				}
 			}
-			if db.spec.Bool("backup", "enabled") && db.spec.Bool("backup", "pitr", "enabled") && len(db.spec.Map("backup", "storages")) > 1 && within(db.crVersion, "<1.20.0") {
+			if db.spec.Bool("backup", "enabled") && db.spec.Bool("backup", "pitr", "enabled") && len(db.spec.Map("backup", "storages")) > 1 && operator.Within(db.crVersion, "<1.20.0") {
 				db.report(ignored(specField.Child("backup", "pitr", "enabled"), "the operator silently turns point-in-time recovery off, as there are several backup storages",
 					"Keep one storage, or upgrade to 1.20.0 and mark one as main."))
 			}
@@ -218,8 +219,8 @@ func noEffect() rules.Rule {
 // olderNeighbour names another resource of the same operator whose crVersion is below 1.16.0.
 func (db database) olderNeighbour() string {
 	for _, other := range db.p.Objects(group, kind, "") {
-		shared := other.Namespace() == db.Key.Namespace || db.operator.from != "" && db.operator.sees(other.Namespace())
-		if other.Key() != db.Key && shared && within(parseVersion(other.Str("spec", "crVersion")), "<1.16.0") {
+		shared := other.Namespace() == db.Key.Namespace || db.operator.From != "" && operator.Watching(db.p, operatorName, other.Namespace()).Key == db.operator.Key
+		if other.Key() != db.Key && shared && operator.Within(operator.ParseVersion(other.Str("spec", "crVersion")), "<1.16.0") {
 			return other.Key().String()
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 var claimField = object.Field("volumeSpec", "persistentVolumeClaim")
@@ -112,7 +112,7 @@ func (v volume) checkSize() {
 	if scaling := spec.Map("storageScaling"); scaling != nil {
 		external, expands = scaling.Bool("enableExternalAutoscaling"), scaling.Bool("enableVolumeScaling")
 	}
-	if external || !within(v.version, ">=1.16.0") {
+	if external || !operator.Within(v.version, ">=1.16.0") {
 		return
 	}
 	if spec.Bool("storageScaling", "autoscaling", "enabled") && v.p.Fights(v.Resource, field, "16Pi", operatorName) {
@@ -131,7 +131,7 @@ func (v volume) checkSize() {
 			f.Evidence = []string{"this takes the claims to have the size that was asked for before"}
 		}
 		v.reportForVersion(f)
-	case !expands && within(v.crVersion, ">=1.18.0"):
+	case !expands && operator.Within(v.crVersion, ">=1.18.0"):
 		v.report(v.finding(report.Warning, report.IgnoredValue, field,
 			fmt.Sprintf("the volumes of %s stay at %dGi with no error: from crVersion 1.18.0 the operator resizes only with enableVolumeExpansion", v.name, capacity),
 			"Set enableVolumeExpansion to true (storageScaling.enableVolumeScaling, where that block is set), if the storage class allows expansion."))
@@ -162,10 +162,6 @@ func (v volume) checkExpansion(field object.Path, capacity int64) {
 	}
 }
 
-func deletesClaims(resource object.Object) bool {
-	return slices.ContainsFunc(resource.Strings("metadata", "finalizers"), func(name string) bool { return strings.HasSuffix(name, "delete-psmdb-pvc") })
-}
-
 func dataLoss() rules.Rule {
 	return rules.Rule{
 		ID:      "psmdb/data-loss",
@@ -177,25 +173,13 @@ func dataLoss() rules.Rule {
 		Effects: []report.Effect{report.DataLoss},
 		Run: func(p *rules.Pass) {
 			for _, r := range p.Resources {
-				if !r.Key.Is(group, kind) || !p.Removes(r) {
+				if !r.Key.Is(group, kind) {
 					continue
 				}
-				f, next := p.Removal(r), p.Successor(r)
-				f.Links = []string{source("1.22.0", controller+"finalizers.go")}
-				switch {
-				case next != nil:
-					f.Severity, f.Message = report.Error, fmt.Sprintf("%s replaces %s, and starts as a new database on empty volumes", next.Key, r.Key.Name)
-					if deletesClaims(r.Old()) {
-						f.Message += "; pruning the old one deletes its claims, by its finalizer delete-psmdb-pvc"
-					}
-				case p.Protected(r) && !p.Deleted || p.Deleted && !p.Prunes(r):
-					continue
-				case deletesClaims(r.Old()):
-					f.Message = fmt.Sprintf("deleting %s deletes its claims and their data, by its finalizer delete-psmdb-pvc", r.Key)
-				default:
-					f.Severity, f.Message = report.Warning, fmt.Sprintf("deleting %s stops the database, and leaves its claims behind unused", r.Key)
+				if f, lost := operator.Removal(p, r, "delete-psmdb-pvc"); lost {
+					f.Links = []string{source("1.22.0", controller+"finalizers.go")}
+					p.Report(f)
 				}
-				p.Report(f)
 			}
 			forEach(database.losesData)(p)
 		},
@@ -216,7 +200,7 @@ func (db database) losesData() {
 	key := object.Key{Kind: "Secret", Namespace: db.Key.Namespace, Name: cmp.Or(db.spec.Str("secrets", "encryptionKey"), db.Key.Name+"-mongodb-encryption-key")}
 	p, found := db.p, db.p.Live.Get(key)
 	tracked := p.Settings.Tracking == "label" && cmp.Or(p.Settings.LabelKey, object.InstanceLabel) == object.InstanceLabel && p.Instance == db.Key.Name
-	if !tracked || !p.AutoPrunes() || !within(db.crVersion, ">=1.17.0") || len(p.World.Get(key)) > 0 ||
+	if !tracked || !p.AutoPrunes() || !operator.Within(db.crVersion, ">=1.17.0") || len(p.World.Get(key)) > 0 ||
 		found != nil && (found.Label(object.InstanceLabel) != p.Instance || p.SyncOption(found, "Prune=false")) {
 		return
 	}

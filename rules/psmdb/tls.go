@@ -11,6 +11,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const (
@@ -28,7 +29,7 @@ func issuerAdvice() []string {
 }
 
 func (db database) tlsOn() bool {
-	return db.spec.Str("tls", "mode") != "disabled" && !db.spec.Bool("allowUnsafeConfigurations") && within(db.crVersion, ">=1.16.0")
+	return db.spec.Str("tls", "mode") != "disabled" && !db.spec.Bool("allowUnsafeConfigurations") && operator.Within(db.crVersion, ">=1.16.0")
 }
 
 // secretKey names a TLS Secret: field is "ssl" or "sslInternal".
@@ -55,7 +56,7 @@ func (db database) suppliesSecret(field string) bool {
 // does so with one that cert-manager has reissued, which has no owner.
 func (db database) leavesSecretsAlone() bool {
 	found := db.p.Live.Get(db.secretKey("ssl"))
-	return within(db.version, ">=1.16.1") && (db.suppliesSecret("ssl") || found != nil && len(found.Owners()) == 0)
+	return operator.Within(db.version, ">=1.16.1") && (db.suppliesSecret("ssl") || found != nil && len(found.Owners()) == 0)
 }
 
 func (db database) namesForeignIssuer() bool {
@@ -70,7 +71,7 @@ func (db database) foreignIssuer() bool { return db.namesForeignIssuer() && !db.
 func certManagers(p *rules.Pass) (containers []object.Object) {
 	for _, deployment := range p.Objects("apps", "Deployment", "") {
 		for _, container := range deployment.Maps("spec", "template", "spec", "containers") {
-			if name, _ := splitImage(container.Str("image")); name == "cert-manager-controller" {
+			if name, _ := operator.SplitImage(container.Str("image")); name == "cert-manager-controller" {
 				containers = append(containers, container)
 			}
 		}
@@ -86,8 +87,8 @@ func (db database) hasCertManager() bool {
 
 // panics returns how sure it is that the operator crashes on annotating the resource, or "" where it does not.
 func (db database) panics() report.Severity {
-	ownSecrets := db.tlsOn() && within(db.version, "1.16.0") && db.suppliesSecret("ssl") && db.hasCertManager()
-	if !db.foreignIssuer() && !ownSecrets || !db.sharded() || !within(db.version, "~1.16.0") {
+	ownSecrets := db.tlsOn() && operator.Within(db.version, "1.16.0") && db.suppliesSecret("ssl") && db.hasCertManager()
+	if !db.foreignIssuer() && !ownSecrets || !db.sharded() || !operator.Within(db.version, "~1.16.0") {
 		return ""
 	}
 	serverSide, replaced := db.p.SyncOption(db.Target, "ServerSideApply=true"), db.p.SyncOption(db.Target, "Replace=true")
@@ -145,7 +146,7 @@ func issuerLoop() rules.Rule {
 		Remedy:  "Upgrade the operator to 1.17.0 or later, or take `tls.issuerConf` out.",
 		Effects: []report.Effect{report.RestartLoop},
 		Run: forEach(func(db database) {
-			if !db.foreignIssuer() || !within(db.version, "1.16.0") || db.spec.Str("updateStrategy") == "OnDelete" {
+			if !db.foreignIssuer() || !operator.Within(db.version, "1.16.0") || db.spec.Str("updateStrategy") == "OnDelete" {
 				return
 			}
 			message := fmt.Sprintf(`every pod of %s restarts without end, and the operator logs "waiting for TLS secret" at each round`, db.Key.Name)
@@ -185,7 +186,7 @@ func issuerStall() rules.Rule {
 		Remedy:  "Remove the annotation from the live resource.",
 		Effects: []report.Effect{report.OperatorFails},
 		Run: forEach(func(db database) {
-			if !db.sharded() || db.spec.Str("updateStrategy") != "SmartUpdate" || !within(db.version, ">=1.16.0") {
+			if !db.sharded() || db.spec.Str("updateStrategy") != "SmartUpdate" || !operator.Within(db.version, ">=1.16.0") {
 				return
 			}
 			f := rules.Finding{Severity: report.Warning, Effect: report.OperatorFails, Field: issuerConf, Links: []string{thread, source("1.22.0", controller+"smart.go")},
@@ -196,7 +197,7 @@ func issuerStall() rules.Rule {
 			case db.Live.Annotation(mongosFirst) != "" && mongosCurrent && len(behind) > 0:
 				f.Severity, f.Message = report.Error, `the operator is stalled: it logs "StatefulSet is not up to date" on every pass, and updates no mongod pod`
 				f.Evidence = append(f.Evidence, fmt.Sprintf("the live resource has that annotation, mongos is current, and %s have pods of an old revision", rules.List(behind)))
-			case db.Old() == nil && db.foreignIssuer() && within(db.version, "<=1.22.0") && db.panics() != report.Error:
+			case db.Old() == nil && db.foreignIssuer() && operator.Within(db.version, "<=1.22.0") && db.panics() != report.Error:
 				f.Message = `on a new cluster the operator is likely to stall: it logs "StatefulSet is not up to date" on every pass, and updates no mongod pod`
 			default:
 				return
@@ -234,8 +235,8 @@ func issuerTakenOver() rules.Rule {
 // issuerKey names the Issuer that the operator will write, where that is one of the user's choosing.
 func (db database) issuerKey() object.Key {
 	conf := db.spec.Map("tls", "issuerConf")
-	if !db.tlsOn() || conf.Str("name") == "" || cmp.Or(conf.Str("kind"), "Issuer") != "Issuer" || !within(db.version, "1.16.0 - 1.22.0") ||
-		within(db.version, ">=1.16.1") && db.suppliesSecret("ssl") {
+	if !db.tlsOn() || conf.Str("name") == "" || cmp.Or(conf.Str("kind"), "Issuer") != "Issuer" || !operator.Within(db.version, "1.16.0 - 1.22.0") ||
+		operator.Within(db.version, ">=1.16.1") && db.suppliesSecret("ssl") {
 		return object.Key{}
 	}
 	return object.Key{Group: certManager, Kind: "Issuer", Namespace: db.Key.Namespace, Name: conf.Str("name")}
@@ -284,15 +285,15 @@ func tlsSecrets() rules.Rule {
 				})
 			})
 			switch {
-			case db.spec.Bool("allowUnsafeConfigurations") && within(db.crVersion, ">=1.16.0"):
+			case db.spec.Bool("allowUnsafeConfigurations") && operator.Within(db.crVersion, ">=1.16.0"):
 				f.Effect, f.Field, f.Message = report.IgnoredValue, specField.Child("allowUnsafeConfigurations"), "allowUnsafeConfigurations also turns TLS off, from operator 1.16.0 on"
 				f.Advice, f.Links = []string{"Set only the unsafeFlags that you need."}, []string{source("1.16.0", "apis/psmdb/v1/psmdb_defaults.go")}
 			case !db.tlsOn():
 				return
-			case within(db.version, "1.16.0") && db.suppliesSecret("ssl") && !db.suppliesSecret("sslInternal") && db.p.Live.Get(db.secretKey("sslInternal")) == nil:
+			case operator.Within(db.version, "1.16.0") && db.suppliesSecret("ssl") && !db.suppliesSecret("sslInternal") && db.p.Live.Get(db.secretKey("sslInternal")) == nil:
 				f.Field, f.Message = specField.Child("secrets", "ssl"), `the operator logs "waiting for TLS secret" for good, as there is no internal Secret beside your own`
 				f.Advice = []string{"Give the internal Secret too, in secrets.sslInternal.", "Or upgrade the operator to 1.16.1, which fixes this."}
-			case ownerRefs && within(db.version, "1.16.1 - 1.21.2") && !db.suppliesSecret("ssl"):
+			case ownerRefs && operator.Within(db.version, "1.16.1 - 1.21.2") && !db.suppliesSecret("ssl"):
 				f.Severity, f.Field, f.Causes = report.Error, specField.Child("tls"), []rendered.Cause{db.Head.Origin}
 				f.Message = "the operator makes no StatefulSet, as cert-manager runs with --enable-certificate-owner-ref and so owns the TLS Secrets"
 				f.Advice = []string{"Upgrade the operator to 1.22.0, which fixes this (K8SPSMDB-1387).", "Or run cert-manager without that flag."}

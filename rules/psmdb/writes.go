@@ -3,13 +3,13 @@ package psmdb
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 func autoUpgrade() rules.Rule {
@@ -21,37 +21,12 @@ func autoUpgrade() rules.Rule {
 		Remedy:  "Set `upgradeOptions.apply: disabled`, or ignore the three fields with `RespectIgnoreDifferences=true`.",
 		Effects: []report.Effect{report.NeverSyncs, report.RestartLoop},
 		Run: forEach(func(db database) {
-			apply := specField.Child("upgradeOptions", "apply")
-			if mode := strings.ToLower(db.spec.Str("upgradeOptions", "apply")); mode == "" || mode == "disabled" || mode == "never" {
-				return
-			}
-			images := []object.Path{specField.Child("image"), specField.Child("backup", "image"), specField.Child("pmm", "image")}
-			images = slices.DeleteFunc(images, func(field object.Path) bool { return db.Now().At(field) == nil })
-			fought := slices.DeleteFunc(slices.Clone(images), func(field object.Path) bool { return !db.p.Fights(db.Resource, field, "another:tag", operatorName) })
-			f := rules.Finding{Severity: report.Warning, Field: apply, Explains: images, Links: []string{source("1.22.0", controller+"version.go")},
-				Evidence: []string{"every operator version does this, by design, once the version service names other images than Git's"},
-				Advice:   []string{"Set upgradeOptions.apply to disabled, and keep the images in Git.", "Or ignore the image fields, with RespectIgnoreDifferences=true."}}
-			f.Fixes = func(causes []rendered.Cause) []rules.Fix {
-				if len(causes) != 1 || db.Live != nil {
-					// On a running database, going back to Git's tags may be a downgrade.
-					return []rules.Fix{db.p.IgnoreFix(db.Key, images...)}
-				}
-				return []rules.Fix{{Summary: "Turn automatic upgrades off", Edits: []rendered.Edit{{Op: rendered.Set, At: causes[0], Value: "disabled"}}}}
-			}
-			for _, field := range images {
-				if writer, ok := db.Writer(field); ok && writer.Name == operatorName && !object.Equal(db.Live.At(field), db.Now().At(field)) {
-					f.Severity = report.Error
-					f.Evidence = append(f.Evidence, fmt.Sprintf("%s is %s in the cluster, and %s in Git", field, db.p.ShowLive(db.Resource, field, db.Live.At(field)), db.p.Show(db.Key, field, db.Now().At(field))))
-				}
-			}
-			if len(fought) > 0 {
-				f.Effect, f.Message = report.NeverSyncs, fmt.Sprintf("the operator writes its own tags into %s, so %s goes OutOfSync again and again", rules.List(fought), db.Key.Name)
-				db.report(f)
-			}
-			if len(fought) > 0 || !db.p.SyncOption(db.Target, "RespectIgnoreDifferences=true") {
-				f.Effect, f.Message = report.RestartLoop, "each sync puts Git's image tags back and the operator then upgrades again; both restart the database"
-				db.report(f)
-			}
+			operator.AutoUpgrade{
+				Manager:  operatorName,
+				Images:   []object.Path{specField.Child("image"), specField.Child("backup", "image"), specField.Child("pmm", "image")},
+				Evidence: "every operator version does this, by design, once the version service names other images than Git's",
+				Link:     source("1.22.0", controller+"version.go"),
+			}.Check(db.p, db.Resource)
 		}),
 	}
 }
