@@ -111,6 +111,11 @@ func FromObject(o object.Object) (Application, error) {
 		Spec Spec
 	}
 	err := decode(o, &raw)
+	// A hydrator renders its dry source and commits the result, which is then what is synced.
+	if dry := o.Map("spec", "sourceHydrator", "drySource"); dry != nil && err == nil {
+		raw.Spec.Source, raw.Spec.Sources = &Source{}, nil
+		err = decode(dry, raw.Spec.Source)
+	}
 	if raw.Spec.Source != nil {
 		raw.Spec.Source.normalise()
 	}

@@ -39,6 +39,9 @@ type Helm struct {
 	SkipCRDs                bool            `json:"skipCrds,omitempty"`
 	SkipTests               bool            `json:"skipTests,omitempty"`
 	SkipSchemaValidation    bool            `json:"skipSchemaValidation,omitempty"`
+	// Version and PassCredentials change no render here, but a block that has only them still chooses Helm.
+	Version         string `json:"version,omitempty"`
+	PassCredentials bool   `json:"passCredentials,omitempty"`
 }
 
 // Parameter is a value given as with --set, or with --set-string.
@@ -120,6 +123,17 @@ func (s Source) Overridden(override object.Object) (Source, error) {
 	own, err := json.Marshal(s)
 	if err != nil {
 		return s, err
+	}
+	// Argo CD decodes the result over the source, so a null removes no option.
+	for block := range override {
+		for option, value := range override.Map(block) {
+			if value == nil {
+				override = override.With(nil, block, option)
+			}
+		}
+		if override[block] == nil {
+			override = override.With(nil, block)
+		}
 	}
 	merged, err := jsonpatch.MergePatch(own, []byte(object.Text(override)))
 	if err != nil {
