@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -51,7 +52,7 @@ func (b *block) prose(s style, prefix, text string) {
 
 func (b *block) wrap(s style, prefix, indent, text string) {
 	current, empty := prefix, true
-	for _, word := range strings.Fields(text) {
+	for _, word := range words(text) {
 		if !empty && width(current)+1+width(word) > proseWidth {
 			b.add(s, current)
 			current, empty = indent, true
@@ -62,6 +63,21 @@ func (b *block) wrap(s style, prefix, indent, text string) {
 		current, empty = current+word, false
 	}
 	b.add(s, current)
+}
+
+// command is a kubectl command, which stays on one line so that it can be pasted.
+var command = regexp.MustCompile("`kubectl [^`]*`\\S*|\\bkubectl -.*")
+
+func words(text string) []string {
+	var out []string
+	for {
+		at := command.FindStringIndex(text)
+		if at == nil {
+			return append(out, strings.Fields(text)...)
+		}
+		out = append(append(out, strings.Fields(text[:at[0]])...), strings.Join(strings.Fields(text[at[0]:at[1]]), " "))
+		text = text[at[1]:]
+	}
 }
 
 // excerpt adds the first lines of a text, and says how many it left out.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/object"
@@ -62,6 +63,9 @@ func (p *Pass) refused(r *plan.Resource, group []diff.Refusal) {
 		diff.DuplicateKey: "%s repeats a key", diff.Invalid: "%s is invalid",
 	}[first.Reason]
 	f := Finding{Severity: report.Error, Effect: report.ApplyFails, Resource: r.Key, Field: first.Field, Tag: first.Reason, Blame: []Blame{}}
+	if value, set := object.At(r.Target, first.Field); set && value == nil && first.Reason == diff.WrongType {
+		what = "%s is rendered as null"
+	}
 	if first.Reason == diff.TooLarge && inAnnotations(first) && !p.SyncOption(r.Target, "ServerSideApply=true") {
 		f.Message = fmt.Sprintf("the API server refuses %s: a client-side apply copies it, as escaped JSON, into an annotation, and annotations may total 256 KiB", r.Key)
 	} else if what == "" || len(first.Field) == 0 {
@@ -90,7 +94,7 @@ func (p *Pass) refused(r *plan.Resource, group []diff.Refusal) {
 }
 
 func (p *Pass) refusalEvidence(r *plan.Resource, refusal diff.Refusal) string {
-	text := fmt.Sprintf("%s: %s", refusal.Field, refusal.Message)
+	text := strings.TrimPrefix(fmt.Sprintf("%s: %s", refusal.Field, refusal.Message), ": ")
 	old, now := r.Before.At(refusal.Field), r.Target.At(refusal.Field)
 	if refusal.Reason == diff.Immutable && (old != nil || now != nil) {
 		return fmt.Sprintf("%s goes from %s to %s: %s", refusal.Field, p.ShowLive(r, refusal.Field, old), p.Show(r.Key, refusal.Field, now), refusal.Message)
@@ -200,7 +204,7 @@ func failingDiff() Rule {
 					Message: fmt.Sprintf("Argo CD cannot compare %s, so the app's status is Unknown and automated syncs stop", r.Key)}
 				for _, refusal := range r.Settled.Refusals {
 					f.Explains, f.Blame = append(f.Explains, refusal.Field), append(f.Blame, Blame{Key: r.Key, Field: refusal.Field})
-					f.Field, f.Evidence = f.Explains[0], append(f.Evidence, fmt.Sprintf("%s: %s", refusal.Field, refusal.Message))
+					f.Field, f.Evidence = f.Explains[0], append(f.Evidence, p.refusalEvidence(r, refusal))
 				}
 				if len(f.Blame) == 0 {
 					f.Causes = []rendered.Cause{r.Head.Origin}

@@ -193,7 +193,7 @@ func (c *child) death(ctx context.Context, limits Limits) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case timedOut:
-		return fmt.Errorf("rendering was stopped after %s; look for an endless loop in the templates or values", limits.Time)
+		return fmt.Errorf("rendering was stopped after %s: the templates or values loop, or the chart needs a longer --render-timeout on this machine", limits.Time)
 	case strings.Contains(fatal, "stack"):
 		return errors.New("rendering was stopped by endless recursion in the templates or values")
 	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):

@@ -54,9 +54,10 @@ func (r *Release) Written() []object.Path {
 	return paths
 }
 
-// unread reports a value only where the templates cannot read it on any branch and experiments agree.
+// unread reports a value only where the templates cannot read it on any branch, or its key is misspelt,
+// and experiments agree.
 func (r *Release) unread(written []leaf) []rendered.Note {
-	suspects := slices.DeleteFunc(slices.Clone(written), func(l leaf) bool { return r.reads().Use(l.path).Read })
+	suspects := slices.DeleteFunc(slices.Clone(written), func(l leaf) bool { return r.reads().Use(l.path).Read && r.misspelt(l.path) == nil })
 	var read []leaf
 	lab.Bisect(r.budget, suspects, r.mutate, lab.Outcome.Any, func(l leaf, _ lab.Outcome) { read = append(read, l) })
 	if r.budget.Spent {
@@ -81,6 +82,9 @@ func (r *Release) unread(written []leaf) []rendered.Note {
 // unreadRoot returns the topmost key above a value under which nothing is read.
 func (r *Release) unreadRoot(path object.Path, read []leaf) object.Path {
 	top := path[:min(r.reads().Use(path).Known+1, len(path))]
+	if r.reads().Use(path).Read {
+		top = r.misspelt(path)
+	}
 	for len(top) < len(path) && slices.ContainsFunc(read, func(l leaf) bool { return l.path.Under(top) }) {
 		top = path[:len(top)+1]
 	}
@@ -114,6 +118,8 @@ func (r *Release) unreadNote(top object.Path, leaves []leaf) rendered.Note {
 		}
 		note.Harmless = note.Harmless && r.isDefault(l)
 	}
+	// A block that is switched off may be printed whole once it is on, so that nothing can be said of its keys.
+	note.Harmless = note.Harmless || r.reads().Use(top).Read && r.switchedOff(top)
 	if meant, why := r.meant(top, leaves); meant != nil {
 		note.Suggestion, note.Detail = meant, note.Detail+why
 		note.Edits = []rendered.Edit{{Op: rendered.Move, At: note.Causes[0], To: meant}}
@@ -161,8 +167,8 @@ func (r *Release) meant(top object.Path, leaves []leaf) (object.Path, string) {
 			best, bestCost = path, cost
 		}
 	}
-	for _, key := range r.reads().Keys(top.Parent()) {
-		if distance, alike := similar(last.Key, key); alike {
+	for _, key := range r.knownKeys(top.Parent()) {
+		if distance, alike := similar(last.Key, key); alike && key != last.Key {
 			consider(top.Parent().Child(key), distance)
 		}
 	}
@@ -172,7 +178,7 @@ func (r *Release) meant(top object.Path, leaves []leaf) (object.Path, string) {
 	}
 	r.reads().Paths(r.effective(), func(path object.Path, _ bool) {
 		// The same key, indented too little or too much. One as common as "enabled" says nothing.
-		if path[len(path)-1] != last || last.Key == "enabled" || last.Key == "name" {
+		if path[len(path)-1] != last || path.Equal(top) || last.Key == "enabled" || last.Key == "name" {
 			return
 		}
 		if extra, nested := extraSteps(path.Parent(), top.Parent()); nested && extra <= 2 {
