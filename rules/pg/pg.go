@@ -4,7 +4,6 @@ package pg
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
 	"github.com/driftlens/driftlens/rules/internal/openshift"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const (
@@ -72,8 +72,8 @@ func forEach(check func(*rules.Pass, cluster), generations ...generation) func(*
 
 func spec(keys ...string) object.Path { return object.Field("spec").Child(keys...) }
 
-// operator is a Deployment of operator 2.x or later.
-type operator struct {
+// installation is a Deployment of operator 2.x or later.
+type installation struct {
 	key object.Key
 	// placed is nil for one that only the cluster has.
 	placed *plan.Placed
@@ -85,7 +85,7 @@ type operator struct {
 	field   object.Path
 }
 
-func readOperator(deployment object.Object) (operator, bool) {
+func readOperator(deployment object.Object) (installation, bool) {
 	for i, container := range deployment.Maps("spec", "template", "spec", "containers") {
 		variables := container.Maps("env")
 		index := func(name string) int {
@@ -100,7 +100,7 @@ func readOperator(deployment object.Object) (operator, bool) {
 		if !named && (index("PGO_NAMESPACE") < 0 || index("WATCH_NAMESPACE") < 0) || at < 0 && index("PGO_NAMESPACE") < 0 {
 			continue
 		}
-		o := operator{key: deployment.Key(), image: image, container: spec("template", "spec", "containers").Named(i, container.Str("name"))}
+		o := installation{key: deployment.Key(), image: image, container: spec("template", "spec", "containers").Named(i, container.Str("name"))}
 		if at >= 0 {
 			o.field = o.container.Child("env").Named(at, variables[at].Str("name"))
 			o.watched = strings.FieldsFunc(variables[at].Str("value"), func(r rune) bool { return r == ',' || r == ' ' })
@@ -110,12 +110,12 @@ func readOperator(deployment object.Object) (operator, bool) {
 		}
 		return o, true
 	}
-	return operator{}, false
+	return installation{}, false
 }
 
 // operators returns those that there are once the repository is synced.
-func operators(p *rules.Pass) []operator {
-	var out []operator
+func operators(p *rules.Pass) []installation {
+	var out []installation
 	for _, deployment := range p.Objects("apps", "Deployment", "") {
 		if o, found := readOperator(deployment); found {
 			for _, placed := range p.World.Get(o.key) {
@@ -129,24 +129,23 @@ func operators(p *rules.Pass) []operator {
 	return out
 }
 
-func (o operator) watches(namespace string) bool {
+func (o installation) watches(namespace string) bool {
 	return len(o.watched) == 0 || slices.Contains(o.watched, namespace)
 }
 
 // operator returns the one that runs a 2.x cluster; it is zero where none is known.
-func (c cluster) operator(p *rules.Pass) operator {
+func (c cluster) operator(p *rules.Pass) installation {
 	for _, o := range operators(p) {
 		if c.generation == v2 && o.watches(c.Key.Namespace) {
 			return o
 		}
 	}
-	return operator{}
+	return installation{}
 }
 
 // version returns the operator's by its image, or else the one that the resource names, or nil.
 func (c cluster) version(p *rules.Pass) *semver.Version {
-	image, _, _ := strings.Cut(c.operator(p).image, "@")
-	_, tag, _ := strings.Cut(path.Base(image), ":")
+	_, tag := operator.SplitImage(c.operator(p).image)
 	tag, _, _ = strings.Cut(tag, "-")
 	for _, text := range []string{tag, c.spec.Str("crVersion"), cmp.Or(c.Now().Label("pgo-version"), c.spec.Str("userLabels", "pgo-version"))} {
 		if version, err := semver.StrictNewVersion(text); err == nil {
@@ -154,11 +153,6 @@ func (c cluster) version(p *rules.Pass) *semver.Version {
 		}
 	}
 	return nil
-}
-
-func within(version *semver.Version, constraint string) bool {
-	c, err := semver.NewConstraint(constraint)
-	return err == nil && version != nil && c.Check(version)
 }
 
 func unwatched() rules.Rule {

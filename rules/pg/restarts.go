@@ -11,6 +11,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 func restarts() rules.Rule {
@@ -45,7 +46,7 @@ func predict(p *rules.Pass, c cluster) {
 	}
 	m, version := modelOf(c.generation), c.version(p)
 	triggers := slices.Concat(c.fieldTriggers(p, m), c.secretTriggers(p), c.operatorTriggers(p))
-	known := within(version, m.versions)
+	known := operator.Within(version, m.versions)
 	var sure, maybe []report.Workload
 	workloads := c.workloads(p)
 	for _, w := range workloads {

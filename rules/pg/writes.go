@@ -10,6 +10,7 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 // setTo offers to give a new value to the cause that has the field's name.
@@ -209,7 +210,7 @@ func checkManual(p *rules.Pass, c cluster) {
 	var culprits []string
 	for i, repo := range c.spec.Maps("backups", "pgbackrest", "repos") {
 		for _, schedule := range [][2]string{{"full", "full"}, {"differential", "diff"}, {"incremental", "incr"}} {
-			if repo.Str("schedules", schedule[0]) != "" && !within(c.version(p), "<2.4.0") && fights(repo.Str("name"), []any{"--type=" + schedule[1]}) {
+			if repo.Str("schedules", schedule[0]) != "" && !operator.Within(c.version(p), "<2.4.0") && fights(repo.Str("name"), []any{"--type=" + schedule[1]}) {
 				culprits = append(culprits, fmt.Sprintf("each scheduled %s backup to %s", schedule[0], repo.Str("name")))
 				f.Blame = append(f.Blame, rules.Blame{Key: c.Key, Field: spec("backups", "pgbackrest", "repos").Named(i, repo.Str("name")).Child("schedules", schedule[0])})
 			}
