@@ -9,7 +9,7 @@ linters:
     depguard:
       rules:
         front-ends-are-not-imported:
-          files: ["$all", "!**/cmd/**", "!**/server/**"]
+          files: ["$all", "!**/cmd/**", "!**/server/**", "!**/internal/check/*_test.go"]
           deny:
             - {pkg: github.com/driftlens/driftlens/server, desc: only the commands start the service}
             - {pkg: github.com/driftlens/driftlens/internal/check, desc: only front ends call the pipeline}

@@ -23,7 +23,9 @@ import (
 
 // search lists the places that may hold Applications. The parent finds them by their text, and a child parses them.
 type search struct {
-	Files []string
+	// Unread says which files could not be read.
+	Unread []string
+	Files  []string
 	// Charts have templates that print Applications. Kustomizations change their resources, and Plain ones only list them.
 	Charts, Kustomizations, Plain []string
 	Clusters                      []appset.Cluster
@@ -58,6 +60,10 @@ func scan(files fs.FS, dir string) (search, error) {
 		}
 		switch data, err := fs.ReadFile(files, name); {
 		case err != nil:
+			// A symlink may lead to a folder or nowhere, and a file that it does lead to is found in its own place.
+			if entry.Type().IsRegular() {
+				s.Unread = append(s.Unread, fmt.Sprintf("%s was not searched for Applications: %v", name, err))
+			}
 		case isKustomization:
 			if transforms.Match(data) {
 				s.Kustomizations = append(s.Kustomizations, path.Dir(name))

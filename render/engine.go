@@ -46,7 +46,11 @@ func (e *Engine) Discover(ctx context.Context, sources rendered.Sources, dir str
 		return rendered.Found{}, err
 	}
 	search.Clusters = clusters
-	return e.discover(ctx, sources, search)
+	found, err := e.discover(ctx, sources, search)
+	for _, reason := range search.Unread {
+		found.Skipped = append(found.Skipped, rendered.Broken{Reason: reason})
+	}
+	return found, err
 }
 
 // discover halves a search that kills its child, so that one bad file costs only its own Applications.

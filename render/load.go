@@ -87,10 +87,9 @@ func (l *loader) leaveOut(reason string) {
 	l.found.NotChecked, l.found.Partial = append(l.found.NotChecked, reason), true
 }
 
-func (l *loader) survey() struct{} {
+func (l *loader) survey() {
 	l.dry = true
 	_, _ = l.units()
-	return struct{}{}
 }
 
 func (l *loader) unit(index int) (unit, error) {

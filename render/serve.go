@@ -43,7 +43,10 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 	case methodDiscover:
 		return answer(decode, func(s search) (any, error) { return discover(remote.New(c.parent, 0), s) })
 	case methodSurvey:
-		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).survey(), nil })
+		return answer(decode, func(r rendered.Request) (any, error) {
+			c.loader(0, r, budget).survey()
+			return nil, nil
+		})
 	case methodRender, methodInspect:
 		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
 	case methodEdit:

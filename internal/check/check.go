@@ -18,9 +18,9 @@ import (
 
 // Run checks the apps. An app that cannot be checked is an entry in the report; an error means that nothing could run.
 func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, error) {
-	r, err := c.open(ctx, options, false)
+	r := c.newRun(options)
 	defer r.session.Close()
-	if err != nil {
+	if err := r.open(ctx, false); err != nil {
 		return nil, err
 	}
 	if err := r.readPolicy(); err != nil {

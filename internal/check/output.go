@@ -19,9 +19,9 @@ import (
 // It writes the apps that render, and returns an error for each one that does not.
 // notChecked says what was left out.
 func (c *Checker) Render(ctx context.Context, options Options, w io.Writer) (notChecked []string, err error) {
-	r, err := c.open(ctx, options, true)
+	r := c.newRun(options)
 	defer r.session.Close()
-	if err != nil {
+	if err := r.open(ctx, true); err != nil {
 		return nil, err
 	}
 	var failures []error
@@ -79,9 +79,9 @@ func (r *run) print(ctx context.Context, w io.Writer, n *node, result *rendered.
 // Snapshot writes the live state that a check of the apps reads, without its secrets.
 // It writes nothing unless every app for that cluster could be read.
 func (c *Checker) Snapshot(ctx context.Context, options Options, w io.Writer) error {
-	r, err := c.open(ctx, options, false)
+	r := c.newRun(options)
 	defer r.session.Close()
-	if err != nil {
+	if err := r.open(ctx, false); err != nil {
 		return err
 	}
 	subjects := r.selectApps(ctx)
@@ -98,7 +98,8 @@ func (c *Checker) Snapshot(ctx context.Context, options Options, w io.Writer) er
 			continue
 		}
 		var planned *plan.App
-		if err = s.err; err == nil {
+		err := s.err
+		if err == nil {
 			err = home.state.Err(want(s.release))
 		}
 		if err == nil {

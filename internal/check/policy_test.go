@@ -25,7 +25,7 @@ const misspelt = `app web path=chart values=prod.yaml
 -- chart/templates/config.yaml --
 {apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: "{{ .Values.level }}"}}
 -- prod.yaml --
-levle: 1
+unknown: 1
 -- base/prod.yaml --
 level: 1
 -- base/.driftlens.yaml --
@@ -40,7 +40,7 @@ func TestWhichPolicyIsRead(t *testing.T) {
 	base := parseCase(t, txtar.Parse([]byte(misspelt))).setUp(t)
 	dir := t.TempDir()
 	testenv.Write(t, dir, testenv.Files{
-		"empty.yaml": "", "strict.yaml": "rules: {values/unread: error}", "silenced.yaml": "levle: 1 # driftlens:ignore values/unread on purpose\n",
+		"empty.yaml": "", "strict.yaml": "rules: {values/unread: error}", "silenced.yaml": "unknown: 1 # driftlens:ignore values/unread on purpose\n",
 	})
 	chart := func(values, config string) func(*check.Options) {
 		return func(o *check.Options) {

@@ -62,35 +62,38 @@ func each[T any](items []T, work func(T)) {
 	_ = group.Wait()
 }
 
+// newRun returns a run whose session the caller closes.
+func (c *Checker) newRun(options Options) *run {
+	return &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(), clusters: map[string]*cluster{}}
+}
+
 // open reads the repository and finds its apps. With lazy set, only what may define Applications is rendered.
-// The caller closes the session, also after an error.
-func (c *Checker) open(ctx context.Context, options Options, lazy bool) (*run, error) {
-	r := &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(), clusters: map[string]*cluster{}}
+func (r *run) open(ctx context.Context, lazy bool) error {
 	if err := r.readArgoCM(); err != nil {
-		return r, err
+		return err
 	}
-	if options.Chart != nil {
-		return r, r.openChart()
+	if r.Chart != nil {
+		return r.openChart()
 	}
 	var err error
-	if r.checkout, err = r.session.Open(ctx, options.Location, options.Ref, options.Base); err != nil {
-		return r, err
+	if r.checkout, err = r.session.Open(ctx, r.Location, r.Ref, r.Base); err != nil {
+		return err
 	}
-	dir := path.Join(r.checkout.Subdir, strings.TrimPrefix(options.Path, "/"))
+	dir := path.Join(r.checkout.Subdir, strings.TrimPrefix(r.Path, "/"))
 	if !fs.ValidPath(dir) {
-		return r, fmt.Errorf("path %s leaves the repository", options.Path)
+		return fmt.Errorf("path %s leaves the repository", r.Path)
 	}
 	r.head = r.newSide(false)
 	if err := r.round.enter(r); err != nil {
-		return r, err
+		return err
 	}
-	r.head.thorough = r.checkout.Base == nil && len(options.Apps) == 0
+	r.head.thorough = r.checkout.Base == nil && len(r.Apps) == 0
 	r.head.eager = r.head.thorough && !lazy
-	found, err := r.engine.Discover(ctx, r.head.sources, dir, options.Clusters)
+	found, err := r.engine.Discover(ctx, r.head.sources, dir, r.Clusters)
 	if errors.Is(err, fs.ErrNotExist) {
-		return r, fmt.Errorf("the repository has no folder %s", dir)
+		return fmt.Errorf("the repository has no folder %s", dir)
 	} else if err != nil {
-		return r, err
+		return err
 	}
 	r.argoNamespace = r.findArgoNamespace(ctx, found.Apps)
 	r.head.find(ctx, found)
@@ -101,13 +104,13 @@ func (c *Checker) open(ctx context.Context, options Options, lazy bool) (*run, e
 	}
 	if r.checkout.Base != nil {
 		r.base = r.newSide(true)
-		if found, err = r.engine.Discover(ctx, r.base.sources, dir, options.Clusters); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return r, fmt.Errorf("on the base: %w", err)
+		if found, err = r.engine.Discover(ctx, r.base.sources, dir, r.Clusters); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("on the base: %w", err)
 		}
 		r.base.find(ctx, found)
 		r.head.blameBootstraps(r.base)
 	}
-	return r, cmp.Or(ctx.Err(), r.checkFound(dir))
+	return cmp.Or(ctx.Err(), r.checkFound(dir))
 }
 
 func (r *run) newSide(onBase bool) *side {

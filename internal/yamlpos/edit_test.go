@@ -35,8 +35,8 @@ func clean(line int) action     { return func(e *Editor) error { return e.Clean(
 func move(from, to string) action {
 	return func(e *Editor) error { return e.Move(dotted(from), dotted(to)) }
 }
-func within(path string, inner action) action {
-	return func(e *Editor) error { return e.Within(dotted(path), inner) }
+func withinV(inner action) action {
+	return func(e *Editor) error { return e.Within(dotted("v"), inner) }
 }
 
 func TestEdits(t *testing.T) {
@@ -68,9 +68,9 @@ func TestEdits(t *testing.T) {
 		{"quote", "é: 1.10 # why\n", quote("é"), "é: \"1.10\" # why\n"},
 		{"clean quotes", "a: “it’s” # “why”\n", clean(1), "a: \"it’s\" # “why”\n"},
 		{"clean spaces", "a:\n\u00a0\u00a0b: false\u200b\n", clean(2), "a:\n  b: false\n"},
-		{"clean in a block", "v: |\n  a: 1\n  b: “x”\n", within("v", clean(3)), "v: |\n  a: 1\n  b: \"x\"\n"},
-		{"set in a block", "v: |-\n    a: 1\n  \n    # why\nw: 1\n", within("v", set("b.c", 2)), "v: |-\n    a: 1\n    b:\n      c: 2\n  \n    # why\nw: 1\n"},
-		{"set in an empty block", "v: |\nw: 1\n", within("v", set("a", 2)), "v: |\n  a: 2\nw: 1\n"},
+		{"clean in a block", "v: |\n  a: 1\n  b: “x”\n", withinV(clean(3)), "v: |\n  a: 1\n  b: \"x\"\n"},
+		{"set in a block", "v: |-\n    a: 1\n  \n    # why\nw: 1\n", withinV(set("b.c", 2)), "v: |-\n    a: 1\n    b:\n      c: 2\n  \n    # why\nw: 1\n"},
+		{"set in an empty block", "v: |\nw: 1\n", withinV(set("a", 2)), "v: |\n  a: 2\nw: 1\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			for name, encode := range encodings() {
@@ -124,7 +124,7 @@ func TestUnsafeEditsAreRefused(t *testing.T) {
 		{"a: 1\n", set("a.b", 2), "no map"},
 		{"a: 1\n", push("a", 2), "no list"},
 		{"a: [1]\n", set("a.3", 2), "not written"},
-		{"v: \"a: 1\"\n", within("v", set("a", 2)), "no literal block"},
+		{"v: \"a: 1\"\n", withinV(set("a", 2)), "no literal block"},
 	} {
 		e, err := NewEditor([]byte(c.text), 0)
 		if err != nil {

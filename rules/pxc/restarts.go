@@ -111,9 +111,10 @@ func (db database) predict() {
 		if component == pxc {
 			workload.Note = "writes move to another member"
 		}
-		if worst == restart {
+		switch worst {
+		case restart:
 			db.p.Restarts = append(db.p.Restarts, workload)
-		} else if worst == mayRestart {
+		case mayRestart:
 			db.p.MayRestart = append(db.p.MayRestart, workload)
 			db.p.Skip("whether %s restarts: the effect of a change to %s is not known", workload.Name, rules.List(unknown))
 		}
