@@ -16,6 +16,9 @@ import (
 const (
 	defaultsFile = "apis/psmdb/v1/psmdb_defaults.go"
 	minGrace     = 30
+	minMongos    = 2
+	// maxNames is the longest that the names of a resource and of a replica set may be together.
+	maxNames = 50
 )
 
 // objection is a setting for which the operator stops, with what it logs and what to do.
@@ -110,6 +113,9 @@ func (db database) memberObjections() []objection {
 		if m.role != mongod {
 			continue
 		}
+		if len(m.name)-len("-") > maxNames && operator.Within(db.version, ">=1.16.0") {
+			add("is too long, must be no more than 50 characters", "Shorten the name of the resource or of the replica set.", object.Field("metadata", "name"), m.path.Child("name"))
+		}
 		if m.spec["volumeSpec"] == nil {
 			add("volumeSpec should be specified", "Give the replica set a volumeSpec. The chart merges its defaults only into the map key rs0.", m.path)
 		}
@@ -117,14 +123,18 @@ func (db database) memberObjections() []objection {
 			add("tlsMode must be set using spec.tls.mode", "Take net.tls.mode out of the configuration, and set tls.mode.", m.path.Child("configuration"))
 		}
 		if log := unsafeSize(m); log != "" && safetyChecks && !db.unsafe("replsetSize") {
-			fields := []object.Path{m.path.Child("size")}
-			if m.spec.Bool(arbiter, "enabled") {
-				fields = append(fields, m.path.Child(arbiter, "enabled"), m.path.Child(arbiter, "size"))
-			}
-			add(log, "Use an odd size of 3 or more, or an even one of 4 or more with one arbiter; or set unsafeFlags.replsetSize to true.", fields...)
+			add(log, "Use an odd size of 3 or more, or an even one of 4 or more with one arbiter; or set unsafeFlags.replsetSize to true.", sizeFields(m)...)
 		}
 	}
 	return out
+}
+
+func sizeFields(m member) []object.Path {
+	fields := []object.Path{m.path.Child("size")}
+	if m.spec.Bool(arbiter, "enabled") {
+		fields = append(fields, m.path.Child(arbiter, "enabled"), m.path.Child(arbiter, "size"))
+	}
+	return fields
 }
 
 func unsafeSize(m member) string {
@@ -142,42 +152,6 @@ func unsafeSize(m member) string {
 		return "replset size must be odd"
 	}
 	return ""
-}
-
-func replicaSets() rules.Rule {
-	return rules.Rule{
-		ID:      "psmdb/replsets",
-		Summary: "replsets has the other shape than the chart's.",
-		Doc: "It is a list up to chart 1.15.3 and a map from 1.16.0, and each chart still renders the other shape. A list replaces the chart's defaults whole; " +
-			"an entry without a name gets its index or none; and a map whose key is not `rs0` gives that replica set no defaults, and adds the default `rs0` beside it.",
-		Remedy:  "Write `replsets` as a map with the key `rs0` from chart 1.16.0 on.",
-		Effects: []report.Effect{report.IgnoredValue, report.OperatorFails},
-		Run: forEach(func(db database) {
-			wrote := func(key string) bool {
-				return slices.ContainsFunc(db.p.Head.Values, func(path object.Path) bool { return strings.Contains("."+path.String(), ".replsets"+key) })
-			}
-			for i, set := range db.Now().Maps("spec", "replsets") {
-				name, path := set.Str("name"), specField.Child("replsets").Index(i)
-				f := rules.Finding{Severity: report.Warning, Effect: report.IgnoredValue, Field: path, Links: []string{"https://github.com/percona/percona-helm-charts/tree/main/charts/psmdb-db"},
-					Advice: []string{"Write replsets as a list up to chart 1.15.3, and as a map with the key rs0 from 1.16.0 on."}}
-				switch {
-				case name == "" || name == fmt.Sprint(i):
-					f.Effect, f.Message = report.OperatorFails, "a replica set has no name of its own, so the operator cannot make the one that was meant"
-				case set["resources"] == nil && set["affinity"] == nil && (wrote("[") || wrote("."+name+".")):
-					f.Message = fmt.Sprintf("replica set %s gets none of the chart's defaults, so it runs with no resource requests or limits", name)
-					if wrote(".rs0.") && name != "rs0" || wrote("[") && operator.Within(db.crVersion, "<1.16.0") {
-						f.Severity = report.Info // A further shard, or the shape that the old chart wants.
-					}
-					if !wrote("[") && !wrote(".rs0") && len(db.spec.List("replsets")) > 1 {
-						f.Evidence = []string{"the chart's default rs0 is rendered beside it"}
-					}
-				default:
-					continue
-				}
-				db.report(f)
-			}
-		}),
-	}
 }
 
 var topologyKeys = []string{"kubernetes.io/hostname", "topology.kubernetes.io/zone", "topology.kubernetes.io/region",
@@ -211,7 +185,9 @@ func noEffect() rules.Rule {
 				db.report(ignored(specField.Child("backup", "pitr", "enabled"), "the operator silently turns point-in-time recovery off, as there are several backup storages",
 					"Keep one storage, or upgrade to 1.20.0 and mark one as main."))
 			}
+			db.silentlyResized()
 			db.beatenByDefaults()
+			db.leftOut()
 		}),
 	}
 }
@@ -227,28 +203,18 @@ func (db database) olderNeighbour() string {
 	return ""
 }
 
-// beatenByDefaults reports the values that the chart reads only where its own default beside them is null.
-func (db database) beatenByDefaults() {
-	for _, path := range db.p.Head.Values {
-		if slices.ContainsFunc(db.p.Head.Notes, func(n rendered.Note) bool { return n.Kind == rendered.Unread && path.Under(n.Causes[0].Path) }) {
-			continue // values/unread reports it.
-		}
-		for _, pair := range [][3]string{{"volumeSpec", "emptyDir", "pvc"}, {"podDisruptionBudget", "minAvailable", "maxUnavailable"}} {
-			i := slices.IndexFunc(path, func(step object.Step) bool { return step.Key == pair[0] })
-			if i < 0 || i+1 >= len(path) || path[i+1].Key != pair[1] || slices.ContainsFunc(members(db.Now()), func(m member) bool { return m.spec.Get(pair[0], pair[1]) != nil }) ||
-				!slices.ContainsFunc(members(db.Now()), func(m member) bool { return m.isConfiguredAt(path[:i]) }) {
-				continue
-			}
-			db.report(rules.Finding{Severity: report.Warning, Effect: report.IgnoredValue, Tag: path[:i+2].String(),
-				Message: fmt.Sprintf("%s has no effect: the chart's default %s wins", path[:i+2], pair[2]),
-				Blame:   []rules.Blame{{Key: db.Key, Field: path[:i+2], Ask: rendered.WhereWritten}},
-				Advice:  []string{fmt.Sprintf("Set %s to null.", path[:i+1].Child(pair[2]))}})
+// silentlyResized reports the sizes that the operator corrects without an error, as it does before crVersion 1.16.0.
+func (db database) silentlyResized() {
+	if !operator.Within(db.crVersion, "<1.16.0") || db.spec.Bool("allowUnsafeConfigurations") || db.spec.Bool("pause") {
+		return
+	}
+	for _, m := range members(db.stored) {
+		if m.role == mongod && unsafeSize(m) != "" || m.role == mongos && m.size() < minMongos {
+			db.report(rules.Finding{Severity: report.Warning, Effect: report.IgnoredValue, Field: m.path.Child("size"), Blame: rules.Blames(db.Key, rendered.WhatSets, sizeFields(m)...),
+				Message:  fmt.Sprintf("the operator takes the size of %s for unsafe, and silently runs other members than those asked for", m.name),
+				Evidence: []string{"it does so below crVersion 1.16.0; from then on, an unsafe replica set stops it"},
+				Advice:   []string{"Use 2 or more mongos, and an odd replica set of 3 or more, or an even one of 4 or more with one arbiter.", "Or set allowUnsafeConfigurations, which also turns TLS off."},
+				Links:    []string{source("1.15.0", defaultsFile)}})
 		}
 	}
-}
-
-// isConfiguredAt reports whether a values path is the chart's block for the member.
-func (m member) isConfiguredAt(values object.Path) bool {
-	key := values.LastKey()
-	return key == m.role || m.role == mongod && (key == m.spec.Str("name") || key == "configrs" && m.path.LastKey() == "configsvrReplSet")
 }

@@ -137,6 +137,7 @@ func (v volume) checkSize() {
 			"Set enableVolumeExpansion to true (storageScaling.enableVolumeScaling, where that block is set), if the storage class allows expansion."))
 	default:
 		v.checkExpansion(field, capacity)
+		v.checkQuota(field, capacity, wanted)
 	}
 }
 
@@ -158,6 +159,25 @@ func (v volume) checkExpansion(field object.Path, capacity int64) {
 			fmt.Sprintf(`the volumes of %s cannot grow, so the operator logs "Reverting volume template" and writes %dGi back into the resource after every sync`, v.name, capacity),
 			"Restore the size.", "Or set allowVolumeExpansion on the storage class, if its driver can do that.")
 		f.Evidence = []string{fmt.Sprintf("storage class %s does not allow expansion", classes[i].Name()), "operators from 1.16.0 do this (K8SPSMDB-733)"}
+		v.reportForVersion(f)
+	}
+}
+
+// checkQuota reports a resize for which a live ResourceQuota has no room.
+func (v volume) checkQuota(field object.Path, capacity, wanted int64) {
+	var growth int64
+	for _, claim := range v.claims {
+		growth += max(wanted-gibibytes(claim.Get("spec", "resources", "requests", "storage")), 0)
+	}
+	for _, quota := range v.p.Objects("", "ResourceQuota", v.Key.Namespace) {
+		hard, used := quota.Get("spec", "hard", "requests.storage"), v.p.Live.Get(quota.Key()).Get("status", "used", "requests.storage")
+		if growth == 0 || hard == nil || used == nil || gibibytes(used)+growth <= gibibytes(hard) {
+			continue
+		}
+		f := v.finding(report.Warning, report.NeverSyncs, field,
+			fmt.Sprintf(`a quota stops the resize of %s, so the operator logs "Reverting volume template" and writes %dGi back into the resource after every sync`, v.name, capacity),
+			"Raise the quota first, or restore the size.")
+		f.Evidence = []string{fmt.Sprintf("the claims need %dGi more, and %s has %s of %s in use", growth, quota.Key(), object.Text(used), object.Text(hard))}
 		v.reportForVersion(f)
 	}
 }

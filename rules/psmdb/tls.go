@@ -285,7 +285,7 @@ func tlsSecrets() rules.Rule {
 				})
 			})
 			switch {
-			case db.spec.Bool("allowUnsafeConfigurations") && operator.Within(db.crVersion, ">=1.16.0"):
+			case db.spec.Bool("allowUnsafeConfigurations") && operator.Within(db.version, ">=1.16.0"):
 				f.Effect, f.Field, f.Message = report.IgnoredValue, specField.Child("allowUnsafeConfigurations"), "allowUnsafeConfigurations also turns TLS off, from operator 1.16.0 on"
 				f.Advice, f.Links = []string{"Set only the unsafeFlags that you need."}, []string{source("1.16.0", "apis/psmdb/v1/psmdb_defaults.go")}
 			case !db.tlsOn():
