@@ -140,7 +140,7 @@ func (w *writer) trace(ctx context.Context) {
 			w.pass.Skip("the values behind some differences: the budget of renders ran out")
 		}
 		if id != w.pass.ID {
-			mask := plan.NewMasker(&plan.App{Release: *s.release})
+			mask := plan.MaskerOf(s.release)
 			for _, causes := range trace.Causes {
 				for i := range causes {
 					causes[i].Text, causes[i].Source = mask.Line(causes[i]), -1

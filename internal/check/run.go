@@ -176,7 +176,7 @@ func (r *run) checkFound(dir string) error {
 		}
 	}
 	if len(names) == 0 {
-		return fmt.Errorf("no Argo CD Application was found in %s; to check a chart by itself, use --chart", path.Join(r.checkout.Name, dir))
+		return fmt.Errorf("no Argo CD Application was found in %s; to check a chart by itself, use --chart", strings.TrimSuffix(r.checkout.Name+"/"+dir, "/."))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

@@ -129,7 +129,7 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 			r.load(ctx, s)
 		}
 	})
-	needed, groups := map[string]bool{}, map[[2]string]bool{}
+	needed, groups, secrets := map[string]bool{}, map[[2]string]bool{}, map[[2]string]bool{}
 	for _, s := range subjects {
 		if s.release != nil {
 			cluster := s.node().Spec.Destination.Cluster()
@@ -137,15 +137,20 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 			for _, group := range servedGroups(s) {
 				needed[cluster], groups[[2]string{cluster, group}] = true, true
 			}
+			for _, namespace := range changedSecrets(s) {
+				secrets[[2]string{cluster, namespace}] = true
+			}
 		}
 	}
 	each(subjects, func(s *subject) {
 		n := s.node()
-		if cluster := n.Spec.Destination.Cluster(); needed[cluster] && s.release == nil && s.err == nil {
+		cluster := n.Spec.Destination.Cluster()
+		besideSecret := secrets[[2]string{cluster, n.Spec.Destination.Namespace}]
+		if (needed[cluster] || besideSecret) && s.release == nil && s.err == nil {
 			r.load(ctx, s)
 			s.checked = s.release != nil && r.wanted(n.Name, n.Namespace) &&
 				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool {
-					return groups[[2]string{cluster, o.Key.Group}] || groups[[2]string{cluster, anyGroup}] && !o.Key.GroupKind().BuiltIn()
+					return groups[[2]string{cluster, o.Key.Group}] || (besideSecret || groups[[2]string{cluster, anyGroup}]) && !o.Key.GroupKind().BuiltIn()
 				})
 		}
 	})
@@ -195,6 +200,22 @@ func needsOthers(release *plan.Release) bool {
 	return release.Base == nil || !slices.Equal(head, keys(release.Base)) || slices.ContainsFunc(head, func(key object.Key) bool {
 		return !key.GroupKind().BuiltIn() && key.Group != "argoproj.io"
 	})
+}
+
+// changedSecrets returns the namespaces in which the change edits a Secret. An operator may restart a database there for it.
+func changedSecrets(s *subject) []string {
+	if !s.changed || s.release.Base == nil {
+		return nil
+	}
+	var namespaces []string
+	for _, o := range s.release.Head.Objects {
+		if o.Key.IsSecret() && slices.ContainsFunc(s.release.Base.Objects, func(old rendered.Object) bool {
+			return old.Key == o.Key && !object.Equal([]any{old.Object["data"], old.Object["stringData"]}, []any{o.Object["data"], o.Object["stringData"]})
+		}) {
+			namespaces = append(namespaces, o.Key.Namespace)
+		}
+	}
+	return namespaces
 }
 
 // servedGroups returns the API groups whose CRDs a changed app changes, or whose operator it changes.

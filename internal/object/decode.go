@@ -49,7 +49,11 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("line %d: %s", e.Line, e.Reason)
 }
 
-var lineInError = regexp.MustCompile(`line (\d+): `)
+var (
+	lineInError = regexp.MustCompile(`line (\d+): `)
+	// onFirstLine matches the scanner's errors, which leave the line out only where it is the first.
+	onFirstLine = regexp.MustCompile(`^(found |did not find |could not find |mapping values |block sequence )`)
+)
 
 // NewSyntaxError words a YAML parser's error about a document that starts at the given line.
 func NewSyntaxError(err error, firstLine int) *SyntaxError {
@@ -57,7 +61,7 @@ func NewSyntaxError(err error, firstLine int) *SyntaxError {
 	if at := lineInError.FindStringSubmatchIndex(text); at != nil {
 		line, _ := strconv.Atoi(text[at[2]:at[3]])
 		reason, _, _ := strings.Cut(text[at[1]:], "\n")
-		return &SyntaxError{line + firstLine - 1, reason}
+		return &SyntaxError{line + firstLine - 1, explained(reason)}
 	}
 	if _, reason, ok := strings.Cut(text, "yaml: "); ok {
 		text = reason
@@ -66,7 +70,17 @@ func NewSyntaxError(err error, firstLine int) *SyntaxError {
 		// The parser would print the key, which is the file's own content.
 		text = "a map or list is used as a key; an unquoted {{ … }} does that"
 	}
+	if onFirstLine.MatchString(text) {
+		return &SyntaxError{firstLine, explained(text)}
+	}
 	return &SyntaxError{Reason: text}
+}
+
+func explained(reason string) string {
+	if reason == "found character that cannot start any token" {
+		return reason + ", such as a tab as indentation, ` or @"
+	}
+	return reason
 }
 
 // InFile words an error as file:line: reason.

@@ -85,6 +85,9 @@ func TestDocumentsKeepTheirLines(t *testing.T) {
 	if _, err := docs[2].Decode(); err == nil || !strings.HasPrefix(InFile("f.yaml", err).Error(), "f.yaml:6: ") {
 		t.Errorf("the error must count from the start of the stream: %v", err)
 	}
+	if _, err := (Document{Text: []byte("```yaml\na: 1"), Line: 4}).Decode(); err == nil || !strings.HasPrefix(err.Error(), "line 4: ") {
+		t.Errorf("an error on a document's first line must have that line: %v", err)
+	}
 	if _, err := (Document{Text: []byte("password: {{ hunter2 }}"), Line: 1}).Decode(); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the error must not quote the file: %v", err)
 	}

@@ -53,6 +53,17 @@ func NewMasker(a *App) *Masker {
 	return m
 }
 
+// MaskerOf collects the secrets of an app that is only rendered, for quoting its lines in another's findings.
+func MaskerOf(release *Release) *Masker {
+	a := &App{Release: *release}
+	for _, result := range []*rendered.Result{release.Head, release.Base} {
+		for i := 0; result != nil && i < len(result.Objects); i++ {
+			a.Resources = append(a.Resources, &Resource{Key: result.Objects[i].Key, Head: &result.Objects[i]})
+		}
+	}
+	return NewMasker(a)
+}
+
 func (m *Masker) collect(r *Resource) *hidden {
 	h := &hidden{values: map[string]string{}}
 	versions := []object.Object{r.Live}

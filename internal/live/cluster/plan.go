@@ -14,7 +14,7 @@ const rbac = "rbac.authorization.k8s.io"
 // namespaceKinds are what operators make and rules look at in the apps' namespaces, whether rendered or not.
 func namespaceKinds() map[string][]string {
 	return map[string][]string{
-		"":                {"ConfigMap", "PersistentVolumeClaim", "Pod", "Secret", "Service", "ServiceAccount"},
+		"":                {"ConfigMap", "PersistentVolumeClaim", "Pod", "ResourceQuota", "Secret", "Service", "ServiceAccount"},
 		"apps":            {"ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"},
 		"autoscaling":     {"HorizontalPodAutoscaler"},
 		"batch":           {"Job"},
