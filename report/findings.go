@@ -127,6 +127,12 @@ func (b *block) snippet(margin string, causes []Cause) {
 			b.add(plain, fmt.Sprintf("%*d | %s", len(margin), c.Line, text))
 		}
 		shown = c.Line
+		// The lines of a block that is itself a cause need no mark of their own.
+		if slices.ContainsFunc(causes, func(block Cause) bool {
+			return block.Line > 0 && block.Role == c.Role && block.Path != "" && strings.HasPrefix(c.Path, block.Path+".")
+		}) {
+			continue
+		}
 		code := strings.TrimLeft(text, " ")
 		carets := strings.Repeat("^", min(width(printable(code)), proseWidth/2))
 		b.add(blue, margin+" | "+text[:len(text)-len(code)]+carets+" "+c.meaning())
