@@ -86,7 +86,7 @@ func (p *Pass) refused(r *plan.Resource, group []diff.Refusal) {
 	}
 	f.Evidence = append(f.Evidence, "the sync fails, and its other changes stay applied")
 	p.adviseRefusal(r, first, &f)
-	p.Hedge(r, &f)
+	p.hedge(r, &f)
 	if doubt := p.doubtOnBase(r, first); doubt != "" {
 		f.Severity, f.Evidence = report.Warning, append(f.Evidence, doubt)
 	}
@@ -102,8 +102,8 @@ func (p *Pass) refusalEvidence(r *plan.Resource, refusal diff.Refusal) string {
 	return text
 }
 
-// Hedge makes a warning of a finding that rests on a CRD that was only assumed.
-func (p *Pass) Hedge(r *plan.Resource, f *Finding) {
+// hedge makes a warning of a finding that rests on a CRD that was only assumed.
+func (p *Pass) hedge(r *plan.Resource, f *Finding) {
 	if chart := p.AssumedCRDs[r.Key.GroupKind()]; chart != "" {
 		f.Evidence = append(f.Evidence, "the cluster's CRD is not known; that of "+chart+" was assumed")
 		if f.Severity == report.Error {
@@ -209,7 +209,7 @@ func failingDiff() Rule {
 				if len(f.Blame) == 0 {
 					f.Causes = []rendered.Cause{r.Head.Origin}
 				}
-				p.Hedge(r, &f)
+				p.hedge(r, &f)
 				p.Report(f)
 			}
 		},

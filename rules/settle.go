@@ -51,7 +51,7 @@ func (p *Pass) dropped(r *plan.Resource) {
 		f.Severity, f.Effect = report.Warning, report.IgnoredValue
 		f.Message = fmt.Sprintf("the API server drops %s of %s, so the setting does nothing", List(fields), r.Key)
 	}
-	p.Hedge(r, &f)
+	p.hedge(r, &f)
 	p.Report(f)
 }
 
@@ -121,7 +121,7 @@ func (p *Pass) unsettled(r *plan.Resource) {
 		mends = append(mends, p.serverSideDiffFix())
 	}
 	f.Fixes = func(causes []rendered.Cause) []Fix { return slices.Concat(removeEmpty(r, changes, causes), mends) }
-	p.Hedge(r, &f)
+	p.hedge(r, &f)
 	p.Report(f)
 	if flips := templateChanges(r.Outcome.Stored, again); rolls(r) && len(flips) > 0 {
 		f.Effect, f.Field = report.RestartLoop, flips[0].Path

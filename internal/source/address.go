@@ -198,16 +198,6 @@ func sameRepo(a, b address) bool {
 	return sameServer(a, b) && strings.EqualFold(repoPath(a.path), repoPath(b.path))
 }
 
-// SameRepo reports whether two URLs name one repository, however they are spelled.
-func SameRepo(a, b string) bool {
-	x, errX := parseAddress(a)
-	y, errY := parseAddress(b)
-	if errX != nil || errY != nil {
-		return a == b && a != ""
-	}
-	return sameRepo(x, y)
-}
-
 // Redact returns a URL without its user info and query. It also takes text that is no valid URL.
 func Redact(text string) string {
 	if filepath.IsAbs(text) {

@@ -6,6 +6,15 @@ import (
 	"testing"
 )
 
+func sameURL(a, b string) bool {
+	x, errX := parseAddress(a)
+	y, errY := parseAddress(b)
+	if errX != nil || errY != nil {
+		return a == b && a != ""
+	}
+	return sameRepo(x, y)
+}
+
 func TestSameRepo(t *testing.T) {
 	const url = "https://git.example.com/org/repo"
 	for other, want := range map[string]bool{
@@ -21,8 +30,8 @@ func TestSameRepo(t *testing.T) {
 		"file:///org/repo":                          false,
 		"":                                          false,
 	} {
-		if SameRepo(url, other) != want || SameRepo(other, url) != want {
-			t.Errorf("SameRepo with %q is not %v", other, want)
+		if sameURL(url, other) != want || sameURL(other, url) != want {
+			t.Errorf("sameRepo with %q is not %v", other, want)
 		}
 	}
 }
