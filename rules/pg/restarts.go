@@ -161,6 +161,8 @@ func (c cluster) idle(change object.Change) bool {
 		return true
 	case top == "pause" || top == "unmanaged" && !old.Bool(top):
 		return !now.Bool(top)
+	case top == "patroni" && isPatroniDefault(change):
+		return true
 	case top == "pmm" || top == "pgBadger":
 		if !old.Bool(top, "enabled") && !now.Bool(top, "enabled") {
 			return true
@@ -172,6 +174,17 @@ func (c cluster) idle(change object.Change) bool {
 	}
 	// The version service's images replace whatever Git says.
 	return c.generation == v1 && asksService(c.Old()) && asksService(c.Outcome.Stored) && change.Path.UnderAny(servedImages())
+}
+
+// isPatroniDefault reports whether a field only gains or loses the value that the operator assumes without it.
+// The CRD fills these in as soon as the patroni block has any field.
+func isPatroniDefault(change object.Change) bool {
+	for key, assumed := range map[string]int64{"leaderLeaseDurationSeconds": 30, "port": 8008, "syncPeriodSeconds": 10} {
+		if change.Path.Equal(spec("patroni", key)) {
+			return change.Old == nil && object.Equal(change.New, assumed) || change.New == nil && object.Equal(change.Old, assumed)
+		}
+	}
+	return false
 }
 
 // isUnset reports whether the operator reads a value as it reads none. Its 1.x types have few pointers, so false and 0 count there.
