@@ -56,11 +56,23 @@ func unbound() rules.Rule {
 				Evidence: []string{fmt.Sprintf("it runs as %s, which no binding names", d.account)},
 				Advice:   []string{"Bind the deployer's ClusterRole to that ServiceAccount."}}
 			hedge(p, &f, "")
-			if !d.blameSubject(p, &f) && p.Live == nil && !slices.ContainsFunc(p.Resources, func(r *plan.Resource) bool { return r.Key.Group == rbacGroup }) {
-				f.Severity = report.Info
+			if !d.blameSubject(p, &f) && !slices.ContainsFunc(p.Resources, func(r *plan.Resource) bool { return r.Key.Group == rbacGroup }) {
+				d.blameSwitch(p, &f)
+				if p.Live == nil {
+					f.Severity = report.Info
+				}
 			}
 			p.Report(f)
 		}),
+	}
+}
+
+// blameSwitch names the chart's rbac.create, if the user wrote it: no rendered field leads to a value that takes the binding out.
+func (d *deployer) blameSwitch(p *rules.Pass, f *rules.Finding) {
+	for _, path := range p.Head.Values {
+		if path.LastKey() == "create" && path.Parent().LastKey() == "rbac" {
+			f.Blame = append(f.Blame, rules.Blame{Key: d.key, Field: path, Ask: rendered.WhereWritten})
+		}
 	}
 }
 
