@@ -22,7 +22,7 @@ const (
 
 // Rules returns the operator's rules.
 func Rules() []rules.Rule {
-	return []rules.Rule{claimsRule(), stateSecret(), staleOwner(), dataLoss(), generatedSecret()}
+	return []rules.Rule{staleOwner(), claimsRule(), stateSecret(), dataLoss(), generatedSecret()}
 }
 
 func source(file string) string {
