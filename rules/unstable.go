@@ -29,24 +29,29 @@ func unstableOutput() Rule {
 		Remedy:  "Set the value that the finding names, or name an existing Secret.",
 		Effects: []report.Effect{report.NeverSyncs, report.RestartLoop, report.ApplyFails, report.IgnoredValue},
 		Run: func(p *Pass) {
+			var all []nextRender
 			for _, r := range p.Resources {
 				if r.Applied() && len(r.Head.Unstable) > 0 {
-					p.unstable(r)
+					all = append(all, p.nextRender(r))
 				}
+			}
+			startsSync := slices.ContainsFunc(all, func(next nextRender) bool { return len(next.visible) > 0 })
+			for _, next := range all {
+				p.unstable(next, startsSync)
 			}
 		},
 	}
 }
 
-func (p *Pass) unstable(r *plan.Resource) {
-	fast := keep(r.Head.Unstable, func(u rendered.Unstable) bool { return u.Kind != rendered.Calendar })
-	if len(fast) == 0 {
+// unstable reports one object. startsSync is set where a new render makes any object of the app OutOfSync.
+func (p *Pass) unstable(next nextRender, startsSync bool) {
+	r, visible, applied := next.resource, next.visible, next.applied
+	if len(next.fast) == 0 {
 		p.reportUnstable(r, r.Head.Unstable, report.Info, report.NeverSyncs, "%s changes with the month or year, and is then OutOfSync once")
 		return
 	}
-	visible, applied := p.nextSync(r, fast)
-	if fixed := p.immutableAmong(r, fast); len(fixed) > 0 {
-		p.reportUnstable(r, fixed, report.Error, report.ApplyFails, "the API server refuses %s at every sync but the first, as a field that cannot change differs between renders")
+	if len(next.refused) > 0 {
+		p.reportUnstable(r, next.refused, report.Error, report.ApplyFails, "the API server refuses %s at every sync but the first, as a field that cannot change differs between renders")
 	}
 	inPods := func(u rendered.Unstable) bool { return rolls(r) && u.Field.Under(podTemplate) }
 	looping := keep(applied, inPods)
@@ -54,7 +59,7 @@ func (p *Pass) unstable(r *plan.Resource) {
 		p.reportUnstable(r, visible, report.Error, report.NeverSyncs, "%s looks Synced after a sync, but is OutOfSync again "+newRender)
 	}
 	switch {
-	case len(looping) > 0 && p.anyVisible():
+	case len(looping) > 0 && startsSync:
 		p.reportUnstable(r, looping, report.Error, report.RestartLoop, "the pods of %s restart "+newRender+", with no change in Git")
 	case len(looping) > 0:
 		p.reportUnstable(r, looping, report.Warning, report.RestartLoop, "the pods of %s restart at every sync, whatever it is for: an ignore rule hides the difference, but the sync still applies it")
@@ -68,47 +73,40 @@ func rolls(r *plan.Resource) bool {
 	return r.Key.GroupKind().Rolls() && r.Now().Str("spec", "updateStrategy", "type") != "OnDelete" && !r.Now().Bool("spec", "paused")
 }
 
-// nextSync returns the unstable fields that Argo CD sees at the next render, and those that a sync then changes.
-func (p *Pass) nextSync(r *plan.Resource, fields []rendered.Unstable) (visible, applied []rendered.Unstable) {
-	if r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
-		return fields, fields
+// nextRender is what becomes of an object's unstable fields when it is rendered and synced again.
+type nextRender struct {
+	resource *plan.Resource
+	// fast are those that change more often than by the month. Of them, Argo CD sees visible, a sync changes
+	// applied, and the server refuses the object for refused.
+	fast, visible, applied, refused []rendered.Unstable
+}
+
+func (p *Pass) nextRender(r *plan.Resource) nextRender {
+	out := nextRender{resource: r, fast: keep(r.Head.Unstable, func(u rendered.Unstable) bool { return u.Kind != rendered.Calendar })}
+	if len(out.fast) == 0 || r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
+		out.visible, out.applied = out.fast, out.fast
+		return out
+	}
+	among := func(fields []object.Path) []rendered.Unstable {
+		return keep(out.fast, func(u rendered.Unstable) bool { return u.Field.OverlapsAny(fields) })
 	}
 	next := p.Track(r.Head.Next)
-	among := func(changes []object.Change) []rendered.Unstable {
-		return keep(fields, func(u rendered.Unstable) bool { return u.Field.OverlapsAny(pathsOf(changes)) })
-	}
 	comparison := p.Diff.Compare(next, r.Outcome.Stored)
-	if visible = among(comparison.Changes); comparison.Err != nil {
-		visible = fields
+	if out.visible = among(pathsOf(comparison.Changes)); comparison.Err != nil {
+		out.visible = out.fast
 	}
-	if again := p.Diff.Sync(next, r.Outcome.Stored); again.Stored != nil {
-		applied = among(object.Changes(r.Outcome.Stored, again.Stored))
+	again := p.Diff.Sync(next, r.Outcome.Stored)
+	if again.Stored != nil {
+		out.applied = among(pathsOf(object.Changes(r.Outcome.Stored, again.Stored)))
 	}
-	return visible, applied
-}
-
-// immutableAmong returns the unstable fields for which the server refuses the next render.
-func (p *Pass) immutableAmong(r *plan.Resource, fields []rendered.Unstable) []rendered.Unstable {
-	if r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
-		return nil
-	}
-	refusals := p.Diff.Sync(p.Track(r.Head.Next), r.Outcome.Stored).Refusals
-	return keep(fields, func(u rendered.Unstable) bool {
-		return slices.ContainsFunc(refusals, func(refusal diff.Refusal) bool {
-			return refusal.Reason == diff.Immutable && refusal.Field.Overlaps(u.Field)
-		})
-	})
-}
-
-// anyVisible reports whether a new render makes the app OutOfSync, and so starts a sync.
-func (p *Pass) anyVisible() bool {
-	return slices.ContainsFunc(p.Resources, func(r *plan.Resource) bool {
-		if !r.Applied() || len(r.Head.Unstable) == 0 {
-			return false
+	var immutable []object.Path
+	for _, refusal := range again.Refusals {
+		if refusal.Reason == diff.Immutable {
+			immutable = append(immutable, refusal.Field)
 		}
-		visible, _ := p.nextSync(r, keep(r.Head.Unstable, func(u rendered.Unstable) bool { return u.Kind != rendered.Calendar }))
-		return len(visible) > 0
-	})
+	}
+	out.refused = among(immutable)
+	return out
 }
 
 func (p *Pass) reportUnstable(r *plan.Resource, fields []rendered.Unstable, severity report.Severity, effect report.Effect, message string) {
