@@ -33,6 +33,7 @@ const (
 	methodInspect  = "inspect"
 	methodTrace    = "trace"
 	methodEdit     = "edit"
+	methodStandIns = "stand-ins"
 )
 
 // Discover finds the Applications that are written under a folder of the repository, and expands its ApplicationSets.
@@ -90,6 +91,13 @@ func (e *Engine) Render(ctx context.Context, sources rendered.Sources, request r
 func (e *Engine) Inspect(ctx context.Context, sources rendered.Sources, request rendered.Request) (*rendered.Result, error) {
 	var result rendered.Result
 	return &result, e.pool.Call(ctx, methodInspect, request, &result, remote.Host(ctx, sources))
+}
+
+// StandIns returns the last values file of a request's flags, with a stand-in for each secret.
+func (e *Engine) StandIns(ctx context.Context, sources rendered.Sources, request rendered.Request) ([]byte, error) {
+	var text []byte
+	err := e.pool.Call(ctx, methodStandIns, request, &text, remote.Host(ctx, sources))
+	return text, err
 }
 
 type traceJob struct {

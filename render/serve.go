@@ -49,6 +49,8 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 		})
 	case methodRender, methodInspect:
 		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
+	case methodStandIns:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.standIns(r, budget) })
 	case methodEdit:
 		return answer(decode, func(job editJob) (any, error) { return c.loader(0, job.Request, budget).edit(job.Edits, job.Shared) })
 	case methodTrace:

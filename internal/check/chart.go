@@ -27,6 +27,9 @@ func (r *run) openChart() error {
 		}
 		r.flags.Files = append(r.flags.Files, rendered.File{Name: filepath.ToSlash(name), Data: data})
 	}
+	if len(c.Inline) > 0 {
+		r.flags.Files = append(r.flags.Files, rendered.File{Name: inlineName, Data: c.Inline})
+	}
 	r.checkout = &source.Checkout{}
 	from := app.Source{RepoURL: c.Repo, Chart: c.Name, TargetRevision: c.Version, Helm: &app.Helm{}}
 	info, err := os.Stat(c.Name)

@@ -75,6 +75,8 @@ type Chart struct {
 	// Values are paths of files.
 	Values, Set, SetString []string
 	Release, Namespace     string
+	// Inline is values as text. It is named values.yaml, and comes after Values.
+	Inline []byte
 	// SyncOptions are those that an Application would have.
 	SyncOptions []string
 }

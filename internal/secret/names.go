@@ -116,7 +116,7 @@ func followsFlag(root any, path object.Path) bool {
 	}
 	previous, _ := object.At(root, path.Parent().Index(last.Index-1))
 	flag, _ := previous.(string)
-	return strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && Named(flag)
+	return IsFlag(flag)
 }
 
 var (
@@ -179,19 +179,22 @@ func ScrubURLs(text string) string {
 // scrubLine masks a line from its first password on, and reports whether that opens a YAML block.
 func scrubLine(line string) (string, bool) {
 	for _, at := range assignment.FindAllStringSubmatchIndex(line, -1) {
-		name, separator, rest := line[at[2]:at[3]], line[at[4]:at[5]], line[at[1]:]
-		if !Named(name) {
+		if !assigns(line, at) {
 			continue
 		}
-		// "requirepass x" is a setting and "--password x" a flag; "the password is" is prose.
-		if strings.TrimSpace(separator) == "" && !strings.HasSuffix(line[:at[2]], "-") &&
-			(strings.TrimSpace(line[:at[2]]) != "" || len(strings.Fields(rest)) != 1) {
-			continue
-		}
+		rest := line[at[1]:]
 		if reference.MatchString(rest) {
 			return line, strings.HasPrefix(rest, "|") || strings.HasPrefix(rest, ">")
 		}
 		return line[:at[1]] + Mask, false
 	}
 	return line, false
+}
+
+// assigns reports whether a match of assignment gives a password its value.
+func assigns(line string, at []int) bool {
+	before, name, separator, rest := line[:at[2]], line[at[2]:at[3]], line[at[4]:at[5]], line[at[1]:]
+	// "requirepass x" is a setting and "--password x" a flag; "the password is" is prose.
+	return Named(name) && (strings.TrimSpace(separator) != "" || strings.HasSuffix(before, "-") ||
+		strings.TrimSpace(before) == "" && len(strings.Fields(rest)) == 1)
 }

@@ -16,6 +16,8 @@ import (
 type Secrets struct {
 	Values   []object.Path
 	Literals []string
+	// Data lists those of the values that flow into a Secret.
+	Data []object.Path
 	// Fields are those that move when a secret value changes.
 	Fields map[object.Key][]object.Path
 }
@@ -28,8 +30,12 @@ func (r *Release) Secrets() Secrets {
 	defer func() { r.budget = limited }()
 
 	own := r.ownLeaves()
-	values := slices.Concat(r.namedSecrets(own), r.flowsIntoSecrets(own))
+	flowing := r.flowsIntoSecrets(own)
+	values := slices.Concat(r.namedSecrets(own), flowing)
 	out := r.literals(values)
+	for _, l := range flowing {
+		out.Data = append(out.Data, l.path)
+	}
 	out.Fields = map[object.Key][]object.Path{}
 	r.follow(values, out.Fields)
 	return out
