@@ -11,14 +11,10 @@ import (
 func (r *Report) WriteMarkdown(w io.Writer) error {
 	var m markdown
 	m.paragraph("## driftlens: %s", escape(string(r.verdict())))
-	conclusion := r.conclusion()
-	m.paragraph("%s", strings.ToUpper(conclusion[:1])+conclusion[1:])
+	m.paragraph("%s", r.Conclusion())
 	apps := r.worstApps()
-	var restarts, mayRestart, quiet []string
-	for _, a := range apps {
-		inApp := func(w Workload) string { return a.Name + ": " + w.describe() }
-		restarts, mayRestart = append(restarts, each(a.Restarts, inApp)...), append(mayRestart, each(a.MayRestart, inApp)...)
-	}
+	restarts, mayRestart := restartsOf(apps)
+	var quiet []string
 	m.items("Restarts", restarts)
 	m.items("May restart", mayRestart)
 	for _, a := range apps {
@@ -38,6 +34,14 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	m.items("Not checked", r.NotChecked)
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
 	return err
+}
+
+func restartsOf(apps []App) (restarts, mayRestart []string) {
+	for _, a := range apps {
+		inApp := func(w Workload) string { return a.Name + ": " + w.describe() }
+		restarts, mayRestart = append(restarts, each(a.Restarts, inApp)...), append(mayRestart, each(a.MayRestart, inApp)...)
+	}
+	return restarts, mayRestart
 }
 
 type markdown struct{ strings.Builder }
@@ -63,24 +67,34 @@ func (m *markdown) app(r *Report, a App) {
 			old = " (already there)"
 		}
 		m.paragraph("**%s** \\[%s\\]%s: %s", escape(string(f.Severity)), escape(f.Rule), old, escape(f.Message))
-		m.fence("text", f.details())
-		m.fence("diff", f.patch(""))
+		m.WriteString(fence("text", f.details()) + fence("diff", f.patch("")))
 	}
 	for _, s := range r.sections(a) {
-		m.paragraph("<details><summary>%s: %s</summary>", s.title, count(len(s.entries), "object"))
-		m.fence("diff", s.layout())
-		m.paragraph("</details>")
+		m.WriteString(fold(s.summary()) + fence("diff", s.layout()) + endFold)
 	}
 	m.items("Silenced", each(a.Silenced, Finding.silence))
 	m.items("Not checked", a.gaps())
 }
 
-// fence writes a code block whose fence is longer than any run of backticks in it.
-func (m *markdown) fence(language string, b block) {
+func (s section) summary() string { return s.title + ": " + count(len(s.entries), "object") }
+
+// fold starts what endFold ends. Its summary is HTML.
+func fold(summary string) string { return "<details><summary>" + summary + "</summary>\n\n" }
+
+const endFold = "</details>\n\n"
+
+// fence returns a code block whose fence is longer than any run of backticks in it.
+func fence(language string, b block) string {
 	if len(b) == 0 {
-		return
+		return ""
 	}
-	text := strings.Join(each(b, func(l line) string { return printable(l.text) }), "\n")
+	text := strings.Join(each(b, func(l line) string {
+		// GitLab has looked for quick actions, fences and quotes by a line's start alone. No line of a patch starts so.
+		if strings.IndexAny(l.text, "/`<>") == 0 {
+			return " " + printable(l.text)
+		}
+		return printable(l.text)
+	}), "\n")
 	longest, run := 2, 0
 	for _, r := range text {
 		if run++; r != '`' {
@@ -88,14 +102,15 @@ func (m *markdown) fence(language string, b block) {
 		}
 		longest = max(longest, run)
 	}
-	fence := strings.Repeat("`", longest+1)
-	m.paragraph("%s%s\n%s\n%s", fence, language, text, fence)
+	ticks := strings.Repeat("`", longest+1)
+	return ticks + language + "\n" + text + "\n" + ticks + "\n\n"
 }
+
+const zeroWidth = "&#8203;"
 
 // escape makes text one inert line of prose. Forges find mentions, references and links after they have parsed the
 // Markdown, so a backslash does not stop them; a zero-width space does.
 func escape(text string) string {
-	const zeroWidth = "&#8203;"
 	text = printable(oneLine(text))
 	var out strings.Builder
 	for i, r := range text {

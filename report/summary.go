@@ -105,7 +105,12 @@ func (w Workload) describe() string {
 	return text
 }
 
-// conclusion is the verdict in one sentence. It holds no text from a repository.
+// Conclusion is the verdict in one sentence. It holds no text from a repository.
+func (r *Report) Conclusion() string {
+	text := r.conclusion()
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
 func (r *Report) conclusion() string {
 	var failed, restarts, mayRestart, old int
 	gaps := len(r.NotChecked)

@@ -38,6 +38,7 @@ func asText(t *testing.T, r *Report, color bool) string {
 func TestGolden(t *testing.T) {
 	r := sample()
 	for name, got := range map[string]string{
+		"comment.md": r.Comment(CommentOptions{Link: "https://driftlens.example.com/checks/1", LineURL: lineURL}),
 		"sample.txt": asText(t, r, false), "sample.md": output(t, r.WriteMarkdown), "sample.json": output(t, r.WriteJSON), "sample.sarif": output(t, r.WriteSARIF),
 	} {
 		if *update {
