@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,6 +25,8 @@ type Credential struct {
 	KnownHostsFile     string
 	CAFile             string
 	PlainHTTP          bool // for a registry without TLS
+	// GitOnly keeps it to the one Git repository at URL, for which it wins over any other.
+	GitOnly bool
 }
 
 func (s *Session) credential(a address) (best Credential, found bool) {
@@ -33,7 +36,11 @@ func (s *Session) credential(a address) (best Credential, found bool) {
 		if err != nil || prefix.host != a.host || a.climbs() || !c.suits(prefix, a) {
 			continue
 		}
-		if _, ok := below(prefix.path, a.path); ok && len(prefix.path) > longest {
+		if c.GitOnly {
+			if a.scheme == prefix.scheme && a.query == "" && sameRepo(prefix, a) {
+				return c, true
+			}
+		} else if _, ok := below(prefix.path, a.path); ok && len(prefix.path) > longest {
 			best, longest = c, len(prefix.path)
 		}
 	}
@@ -65,7 +72,7 @@ func (s *Session) login(a address, known login) login {
 	if known.origin == l.origin {
 		l = known
 	}
-	if a.user != nil {
+	if a.user != nil && !s.options.Anonymous {
 		l.username = a.user.Username()
 		l.password, _ = a.user.Password()
 	}
@@ -84,7 +91,7 @@ const cloneLogins = `^(http\..+\.[a-z]+|credential\..*|url\..*\.insteadof|core\.
 // inheritedConfig returns what git would know only if it were run in the work tree being checked.
 func (s *Session) inheritedConfig(ctx context.Context) [][2]string {
 	repo := s.workRepo.Load()
-	if repo == nil {
+	if repo == nil || s.options.Anonymous {
 		return nil
 	}
 	config, _ := s.gitConfig.get(ctx, struct{}{}, func() (config [][2]string, err error) {
@@ -104,6 +111,10 @@ func (s *Session) gitLogin(ctx context.Context, a address) gitEnv {
 	l := s.login(a, login{})
 	env := gitEnv{secret: l.password, config: [][2]string{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}, {"fetch.unpackLimit", "1"}}}
 	env.config = append(env.config, s.inheritedConfig(ctx)...)
+	if s.options.Anonymous {
+		env.vars = withoutGitLogins()
+		env.config = append(env.config, [2]string{"http.emptyAuth", "false"})
+	}
 	if s.options.Allow != nil || l.username != "" {
 		env.config = append(env.config, [2]string{"http.followRedirects", "false"})
 	}
@@ -209,4 +220,61 @@ func storedCredential(ctx context.Context, host string) auth.Credential {
 		}
 	}
 	return auth.EmptyCredential
+}
+
+// becomeAnonymous drops the logins of the configuration, Helm and Docker. What says how to trust a server stays.
+func (s *Session) becomeAnonymous() {
+	var public []Credential
+	for _, c := range s.options.Credentials {
+		if !c.GitOnly {
+			c = Credential{URL: c.URL, CAFile: c.CAFile, PlainHTTP: c.PlainHTTP}
+		}
+		public = append(public, c)
+	}
+	s.options.Credentials, s.registries.anonymous = public, true
+	s.helm = func() ([]helmRepo, error) { return nil, nil }
+}
+
+// publicRoute is route for an anonymous session. A mirror's own address may hold a login.
+func publicRoute(a, target address) (address, error) {
+	if target.scheme == "file" || target.scheme == "ssh" {
+		return address{}, fmt.Errorf("%s is not a public source, and this check may read no other", a)
+	}
+	target.user, target.query = nil, a.query
+	return target, nil
+}
+
+// registries holds a session's registries, each made once.
+type registries struct {
+	known     memo[string, *registry]
+	anonymous bool
+}
+
+func (m *registries) get(ctx context.Context, key string, open func() (*registry, error)) (*registry, error) {
+	return m.known.get(ctx, key, func() (*registry, error) {
+		r, err := open()
+		if err == nil && m.anonymous {
+			r.client.Credential = nil
+		}
+		return r, err
+	})
+}
+
+// withoutGitLogins returns the variables that hide this user's helpers, headers, .netrc and certificates from git.
+func withoutGitLogins() []string {
+	vars := []string{
+		"HOME=" + os.DevNull, "NETRC=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CONFIG_PARAMETERS=", "GIT_ASKPASS=", "GIT_ALLOW_PROTOCOL=git:http:https",
+	}
+	for _, name := range []string{"GIT_SSL_CERT", "GIT_SSL_KEY"} {
+		if os.Getenv(name) != "" {
+			vars = append(vars, name+"=")
+		}
+	}
+	// Our own settings are numbered after the inherited ones, which therefore have to keep their places.
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	for i := range count {
+		vars = append(vars, fmt.Sprintf("GIT_CONFIG_KEY_%d=driftlens.unused", i))
+	}
+	return vars
 }

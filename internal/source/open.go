@@ -49,7 +49,7 @@ func (c *Checkout) openURL(ctx context.Context, location string) error {
 		c.Head, err = c.remote.tree(ctx, c.ref)
 		return err
 	}
-	head, err := c.remote.withHistory(ctx, c.ref)
+	head, err := c.remote.withHead(ctx, c.ref)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -114,11 +115,13 @@ func (r *repository) resolve(ctx context.Context, revision, remote string) (stri
 	return r.commits.get(ctx, id, func() (string, error) { return r.commit(ctx, id) })
 }
 
+var errNoRevision = errors.New("has no branch, tag or commit that matches")
+
 func noRevision(repo address, revision string) error {
 	if revision == "" || revision == "HEAD" {
 		return fmt.Errorf("%s has no commit on its default branch", repo)
 	}
-	return fmt.Errorf("%s has no branch, tag or commit that matches %q", repo, revision)
+	return fmt.Errorf("%s %w %q", repo, errNoRevision, revision)
 }
 
 // gitTree reads any Git repository at a revision.

@@ -161,6 +161,26 @@ func (r *remote) withHistory(ctx context.Context, revision string) (string, erro
 	return r.fetchOnce(ctx, r.history, id)
 }
 
+// withHead is withHistory for the commit being checked. A forge names a pull request's new head a moment before it
+// has copied that commit from the fork, so a missing one is waited for.
+func (r *remote) withHead(ctx context.Context, revision string) (string, error) {
+	const longestPause = 4 * time.Second
+	if r.session.options.PullRef == "" || !fullID.MatchString(revision) {
+		return r.withHistory(ctx, revision)
+	}
+	for pause := 250 * time.Millisecond; ; pause *= 2 {
+		commit, err := r.fetch(ctx, r.history, strings.ToLower(revision))
+		if !errors.Is(err, errNoRevision) || pause > longestPause {
+			return commit, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}
+
 // keepRef names the ref that marks a commit as completely fetched.
 func keepRef(id string) string { return "refs/keep/" + id }
 
@@ -214,7 +234,12 @@ func (r *remote) download(ctx context.Context, repo *repository, id string) (str
 		}
 	}
 	// A short id, or a server that hands out only the tips of its refs.
-	if _, err := r.contact(ctx, fetchTimeout, append(fetch, "--prune"), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"); err != nil {
+	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	if ref := r.session.options.PullRef; ref != "" {
+		// As a pattern, it may match nothing.
+		refspecs = append(refspecs, "+"+ref+"*:"+ref+"*")
+	}
+	if _, err := r.contact(ctx, fetchTimeout, append(fetch, "--prune"), refspecs...); err != nil {
 		return "", err
 	}
 	return r.keep(ctx, repo, id)

@@ -16,6 +16,11 @@ type Options struct {
 	Allow       *AllowList // nil allows everything
 	Mirrors     []Mirror
 	Credentials []Credential // these win over those of Git, Helm and Docker
+	// Anonymous limits a check to public sources and the repositories that have a GitOnly credential. It needs a
+	// CacheDir that no other kind of session fills, as the cache answers without asking a server.
+	Anonymous bool
+	// PullRef is the ref at which the repository being checked has, or is about to have, the head of a pull request.
+	PullRef string
 }
 
 // Session is one check's view of its sources: each ref, index and archive is looked up once.
@@ -34,7 +39,7 @@ type Session struct {
 	trees      memo[[2]string, *Tree]
 	indexes    memo[string, *index]
 	tags       memo[string, []string]
-	registries memo[string, *registry]
+	registries registries
 	archives   memo[[3]string, *entry]
 	files      memo[string, []byte]
 	transports memo[tlsFiles, *http.Transport]
@@ -49,6 +54,9 @@ type Session struct {
 // NewSession does no I/O. The caller must call Close.
 func NewSession(options Options) *Session {
 	s := &Session{options: options, cache: newCache(options.CacheDir), helm: sync.OnceValues(readHelmRepos)}
+	if options.Anonymous {
+		s.becomeAnonymous()
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -77,6 +85,9 @@ func (s *Session) route(a address, r reach) (address, error) {
 	target := mirrored(s.options.Mirrors, a)
 	if !s.options.Allow.allows(a, r) && !s.options.Allow.allows(target, r) {
 		return address{}, notAllowed(a)
+	}
+	if s.options.Anonymous {
+		return publicRoute(a, target)
 	}
 	return target, nil
 }
