@@ -73,7 +73,7 @@ func (t *target) connect(c *config, entry clusterConfig) error {
 	switch {
 	case entry.Snapshot != "":
 		// It is read for each check, so that it can be replaced while the service runs.
-		t.kind, t.open = "snapshot", func() (live.Reader, error) { return snapshot.Open(c.path(entry.Snapshot)) }
+		t.kind, t.open = "snapshot", func() (live.Reader, error) { return snapshot.Open(c.file.Path(entry.Snapshot)) }
 		_, err = t.open()
 	case entry.Argo != nil:
 		t.kind = "argocd"
@@ -82,7 +82,7 @@ func (t *target) connect(c *config, entry clusterConfig) error {
 		t.Server = cmp.Or(t.Server, "https://kubernetes.default.svc")
 		reader, err = openOwnCluster()
 	default:
-		reader, err = cluster.Open(c.path(entry.Kubeconfig), entry.Context)
+		reader, err = cluster.Open(c.file.Path(entry.Kubeconfig), entry.Context)
 	}
 	return err
 }
@@ -91,11 +91,11 @@ func openArgo(c *config, entry *argoConfig) (live.Reader, error) {
 	if entry.Server == "" {
 		return nil, errors.New("argocd needs a server")
 	}
-	token, err := c.secret(entry.TokenEnv, entry.TokenFile, "tokenEnv and tokenFile")
+	token, err := c.file.Secret(entry.TokenEnv, entry.TokenFile, "tokenEnv and tokenFile")
 	if err != nil {
 		return nil, err
 	}
-	return argocd.Open(entry.Server, token, argocd.Options{CAFile: c.path(entry.CAFile)})
+	return argocd.Open(entry.Server, token, argocd.Options{CAFile: c.file.Path(entry.CAFile)})
 }
 
 func openOwnCluster() (live.Reader, error) {

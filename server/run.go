@@ -21,44 +21,29 @@ import (
 const (
 	checkTime = 10 * time.Minute
 	// maxAttempts keeps a check that kills the service from doing so at every start.
-	maxAttempts = 3
+	maxAttempts = 5
 )
 
-// runCheck takes one stored check from queued to finished, or back to queued if ctx is cancelled.
-func (s *service) runCheck(ctx context.Context, id string) {
-	log, lasting, started := s.log.With("check", id), context.WithoutCancel(ctx), time.Now()
-	c, err := s.store.Claim(lasting, id)
-	if err != nil {
-		if !errors.Is(err, store.ErrNotFound) {
-			log.Error("cannot start the check", "error", err)
-		}
-		return
-	}
+// runCheck runs a stored check. The store drops the outcome if ctx is cancelled.
+func (s *service) runCheck(ctx context.Context, c store.Check) store.Outcome {
+	log, started := s.log.With("check", c.ID), time.Now()
 	result, err := s.evaluate(ctx, c)
-	if ctx.Err() != nil {
-		// The errors in an interrupted check's report would be the shutdown's, and not the apps'.
-		if err := s.store.Release(lasting, id); err != nil {
-			log.Error("cannot queue the check again", "error", err)
-		}
-		return
+	if errors.Is(ctx.Err(), context.Canceled) {
+		log.Info("check interrupted")
+		return store.Outcome{}
 	}
 	var encoded bytes.Buffer
 	if err == nil {
 		err = result.WriteJSON(&encoded)
 	}
-	outcome := string(store.Failed)
 	if err != nil {
-		c.Status, c.Error, log = store.Failed, err.Error(), log.With("error", err)
+		c.Status, c.Error, result, log = store.Failed, err.Error(), nil, log.With("outcome", store.Failed, "error", err)
 	} else {
-		c.Status, c.Report, outcome = store.Done, encoded.Bytes(), string(result.Verdict)
+		c.Status, c.Report, c.Verdict, log = store.Done, encoded.Bytes(), string(result.Verdict), log.With("outcome", result.Verdict)
 	}
-	s.metrics.checks.WithLabelValues(outcome).Inc()
-	s.metrics.duration.Observe(time.Since(started).Seconds())
-	if err := s.store.Finish(lasting, c); err != nil {
-		log.Error("cannot store the result", "cause", err)
-		return
-	}
-	log.Info("check finished", "repo", source.Redact(c.Repo), "outcome", outcome, "duration", time.Since(started).Round(time.Millisecond))
+	s.metrics.finished(c, result, time.Since(started))
+	log.Info("check finished", "repo", source.Redact(c.Repo), "duration", time.Since(started).Round(time.Millisecond))
+	return c.Outcome
 }
 
 func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.Report, err error) {
@@ -72,16 +57,24 @@ func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.R
 		return nil, fmt.Errorf("the service died %d times while it ran this check", maxAttempts)
 	}
 	// The configuration may have changed since the check was queued.
-	if refusal := s.admit(c.Request); refusal != nil {
-		return nil, errors.New(refusal.Detail)
+	if err := s.admits(c.Request); err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	result, err = s.checker.Run(ctx, check.Options{
-		Location: location(c.Repo), Ref: c.Ref, Base: c.Base, Path: c.Path,
-		Sources: s.sources, Live: s.clusters.live(c.Request), Clusters: s.clusters.selectable(),
-		ArgoCM: s.argoCM, ArgoCMName: s.argoCMName,
-	})
+	options := s.options(c.Request)
+	if c.Pull != nil {
+		if err := s.bot.Prepare(ctx, c, &options); err != nil {
+			return nil, err
+		}
+	}
+	// Until this is stored, equal requests take the check for one that has yet to read its refs.
+	c.Commits = s.commits(ctx, c.Request)
+	for s.store.Progress(ctx, c) != nil && ctx.Err() == nil {
+		time.Sleep(time.Second)
+	}
+	options.Progress = s.stages(ctx, c)
+	result, err = s.checker.Run(ctx, options)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the check took more than %s", checkTime)
 	}
@@ -89,6 +82,37 @@ func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.R
 		result.Live = "" // The clusters were on offer, but no app has one as its destination.
 	}
 	return result, err
+}
+
+// options says how a request is checked. A chart by itself is checked offline, as no repository binds it to a cluster.
+func (s *settings) options(r store.Request) check.Options {
+	options := check.Options{Sources: s.sources, ArgoCM: s.argoCM, ArgoCMName: s.argoCMName}
+	if c := r.Chart; c != nil {
+		options.KubeVersion = c.KubeVersion
+		options.Chart = &check.Chart{Name: c.Name, Repo: c.Repo, Version: c.Version, Inline: []byte(c.Values), Release: c.Release, Namespace: c.Namespace}
+		return options
+	}
+	options.Location, options.Ref, options.Base, options.Path = location(r.Repo), r.Ref, r.Base, r.Path
+	options.Live, options.Clusters = s.clusters.live(r), s.clusters.selectable()
+	return options
+}
+
+// stages returns the function that times a check's stages, and stores its progress a few times a second.
+func (s *service) stages(ctx context.Context, c store.Check) func(check.Progress) {
+	var stage check.Stage
+	began, stored := time.Now(), time.Now()
+	return func(p check.Progress) {
+		if p.Stage != stage {
+			if stage != "" {
+				s.metrics.stage(string(stage), time.Since(began))
+			}
+			stage, began = p.Stage, time.Now()
+		}
+		if c.Stage == "" || time.Since(stored) > 250*time.Millisecond || p.Done == 0 && p.Stage != check.Finished {
+			c.Stage, stored = p.String(), time.Now()
+			_ = s.store.Progress(ctx, c) // It is only for show.
+		}
+	}
 }
 
 func comparedWithLive(r *report.Report) bool {

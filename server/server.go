@@ -17,14 +17,13 @@ import (
 
 	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/store"
+	"github.com/driftlens/driftlens/server/internal/access"
+	"github.com/driftlens/driftlens/server/internal/bot"
+	"github.com/driftlens/driftlens/server/internal/watch"
 )
 
-const (
-	// maxUnfinished bounds the checks that are queued or running.
-	maxUnfinished = 100
-	workers       = 2
-	shutdownTime  = 10 * time.Second
-)
+// shutdownTime is what open requests get once the jobs have drained.
+const shutdownTime = 5 * time.Second
 
 // Options configure the service.
 type Options struct {
@@ -32,6 +31,8 @@ type Options struct {
 	Listen string
 	// Data is the folder for the database and the cache. The default is driftlens in the user's data folder.
 	Data string
+	// DatabaseURL names a PostgreSQL database, which replicas can share. Without it the database is SQLite.
+	DatabaseURL string
 	// ConfigFile is optional. AllowRepos and Mirrors (as FROM=TO) add to its lists.
 	ConfigFile          string
 	AllowRepos, Mirrors []string
@@ -44,18 +45,18 @@ type service struct {
 	log     *slog.Logger
 	store   *store.Store
 	checker *check.Checker
-	jobs    jobs
 	metrics *metrics
-	// loopback is set where only this machine can connect.
-	loopback bool
+	guard   *access.Guard
+	bot     *bot.Bot
+	watcher *watch.Watcher
 	// stopping is closed when shutdown begins.
 	stopping <-chan struct{}
 }
 
-// Run serves until ctx is cancelled, and then returns nil. Checks that it interrupts run again at the next start.
+// Run serves until ctx is cancelled, and then drains and returns nil. Checks that it interrupts are queued again.
 // It renders in child processes of the running program, which must be driftlens.
 func Run(ctx context.Context, options Options) (err error) {
-	s := &service{log: cmp.Or(options.Log, slog.Default()), metrics: newMetrics()}
+	s := &service{log: cmp.Or(options.Log, slog.Default())}
 	if s.settings, err = loadSettings(options); err != nil {
 		return err
 	}
@@ -63,18 +64,25 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	if s.loopback = address.IP.IsLoopback(); !s.loopback && len(s.tokens) == 0 {
-		return fmt.Errorf("%q is not a loopback address, so it needs sign-in: add tokens to the file given with --config", options.Listen)
+	loopback := address.IP.IsLoopback()
+	if !loopback && len(s.tokens) == 0 && s.config.OIDC == nil {
+		return fmt.Errorf("%q is not a loopback address, so it needs sign-in: add tokens or oidc to the file given with --config", options.Listen)
 	}
 	data, err := dataFolder(options.Data)
 	if err != nil {
 		return err
 	}
 	s.sources.CacheDir = filepath.Join(data, "cache")
-	if s.store, err = store.Open(ctx, data); err != nil {
+	s.store, err = store.Open(ctx, store.Options{
+		Dir: data, URL: options.DatabaseURL, Limit: s.config.Queue.Limit, Workers: s.config.Queue.Workers, Keep: s.config.KeepReports, Log: s.log,
+	})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
+	if err := s.assemble(loopback); err != nil {
+		return err
+	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return err
@@ -83,6 +91,27 @@ func Run(ctx context.Context, options Options) (err error) {
 	s.checker = check.New(0, 0)
 	defer s.checker.Close()
 	return s.serve(ctx, listener)
+}
+
+// assemble makes the parts that work on the store.
+func (s *service) assemble(loopback bool) (err error) {
+	c := s.config
+	if s.guard, err = access.New(access.Options{
+		Tokens: s.tokens, OIDC: c.OIDC, File: c.file, PublicURL: s.publicURL, Loopback: loopback, Store: s.store, Log: s.log, Refuse: refuseWith,
+	}); err != nil {
+		return err
+	}
+	if s.bot, err = bot.New(bot.Options{
+		Forges: c.Forges, File: c.file, PublicURL: s.publicURL, Store: s.store, Log: s.log, Admit: s.admits, Refuse: refuseWith,
+	}); err != nil {
+		return err
+	}
+	if s.watcher, err = watch.New(watch.Options{Watches: c.Watches, File: c.file, PublicURL: s.publicURL, Store: s.store, Log: s.log, Admit: s.admits}); err != nil {
+		return err
+	}
+	s.metrics = newMetrics(s.store, s.watcher)
+	s.store.HandleChecks(s.runCheck)
+	return nil
 }
 
 func dataFolder(given string) (string, error) {
@@ -100,12 +129,8 @@ func dataFolder(given string) (string, error) {
 }
 
 func (s *service) serve(ctx context.Context, listener net.Listener) error {
-	unfinished, err := s.store.Requeue(ctx)
-	if err != nil {
-		return fmt.Errorf("queue the unfinished checks: %w", err)
-	}
 	group, ctx := errgroup.WithContext(ctx)
-	s.jobs, s.stopping = newMemoryQueue(unfinished), ctx.Done()
+	s.stopping = ctx.Done()
 	server := &http.Server{
 		Handler:           s.routes(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -116,9 +141,10 @@ func (s *service) serve(ctx context.Context, listener net.Listener) error {
 	if s.allowsNothing {
 		s.log.Warn("no repository is allowed, so every check is refused; add --allow-repo")
 	}
-	s.log.Info("listening", "url", "http://"+listener.Addr().String(), "requeued", len(unfinished))
+	s.log.Info("listening", "url", "http://"+listener.Addr().String())
+	context.AfterFunc(ctx, func() { s.log.Info("shutting down") })
 	group.Go(func() error {
-		s.jobs.work(ctx, s.runCheck)
+		s.watcher.Run(ctx)
 		return nil
 	})
 	group.Go(func() error {
@@ -128,14 +154,14 @@ func (s *service) serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	})
 	group.Go(func() error {
-		<-ctx.Done()
-		s.log.Info("shutting down")
+		// Requests are answered while the jobs drain: a forge does not send a webhook twice.
+		err := s.store.Work(ctx)
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTime)
 		defer cancel()
-		if server.Shutdown(grace) == nil {
-			return nil
+		if server.Shutdown(grace) != nil {
+			_ = server.Close()
 		}
-		return server.Close()
+		return err
 	})
 	return group.Wait()
 }

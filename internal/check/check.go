@@ -20,13 +20,17 @@ import (
 func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, error) {
 	r := c.newRun(options)
 	defer r.session.Close()
+	defer r.meter.begin(Finished, 0)
+	r.meter.begin(Reading, 0)
 	if err := r.open(ctx, false); err != nil {
 		return nil, err
 	}
 	if err := r.readPolicy(); err != nil {
 		return nil, err
 	}
+	r.meter.begin(Rendering, 0)
 	subjects := r.selectApps(ctx)
+	r.meter.begin(Gathering, 0)
 	r.gather(ctx, subjects)
 
 	out := &report.Report{SchemaVersion: report.SchemaVersion, Repo: r.checkout.Name, Apps: []report.App{}}
@@ -38,7 +42,11 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 			out.Unaffected = append(out.Unaffected, n.Name)
 		}
 	}
-	each(checked, func(s *subject) { s.report = r.check(ctx, s, subjects) })
+	r.meter.begin(Checking, len(checked))
+	each(checked, func(s *subject) {
+		s.report = r.check(ctx, s, subjects)
+		r.meter.step()
+	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -64,6 +64,9 @@ type Options struct {
 	// Clusters are those that ApplicationSets can select; nil means that they are not known.
 	Clusters []appset.Cluster
 
+	// Progress, if set, is told how far Run has come. Its calls do not overlap.
+	Progress func(Progress)
+
 	// round is set while Fix runs.
 	round *rounds
 }

@@ -32,6 +32,7 @@ type run struct {
 	session  *source.Session
 	checkout *source.Checkout
 	cache    *diff.Cache
+	meter    *meter
 	// flags is set where one chart is checked and no repository.
 	flags *rendered.HelmFlags
 
@@ -64,7 +65,8 @@ func each[T any](items []T, work func(T)) {
 
 // newRun returns a run whose session the caller closes.
 func (c *Checker) newRun(options Options) *run {
-	return &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(), clusters: map[string]*cluster{}}
+	return &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(),
+		meter: &meter{tell: options.Progress}, clusters: map[string]*cluster{}}
 }
 
 // open reads the repository and finds its apps. With lazy set, only what may define Applications is rendered.

@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -14,6 +16,8 @@ var (
 	ErrNotFound = errors.New("no such check")
 	// ErrFull means that too many checks are unfinished.
 	ErrFull = errors.New("too many checks are waiting")
+	// ErrCursor means that a Filter's After did not come from List.
+	ErrCursor = errors.New("the cursor is not valid")
 )
 
 // Status is how far a check has come.
@@ -31,93 +35,197 @@ const (
 // Finished reports whether the status is final.
 func (s Status) Finished() bool { return s == Done || s == Failed }
 
-// Request says what to check.
+// Request says what to check: a repository, or a Chart.
 type Request struct {
 	Repo    string `json:"repo"`
 	Ref     string `json:"ref"`
 	Base    string `json:"base"`
 	Path    string `json:"path"`
 	Cluster string `json:"cluster"`
+	Chart   *Chart `json:"chart,omitempty"`
+	// Pull and Watch say who asked, where the service itself did.
+	Pull  *Pull  `json:"pull,omitempty"`
+	Watch string `json:"watch,omitempty"`
+}
+
+// Chart is a published chart with values.
+type Chart struct {
+	Name    string `json:"name"`
+	Repo    string `json:"repo,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Values is YAML with stand-ins for its secrets.
+	Values      string `json:"values,omitempty"`
+	Release     string `json:"release,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	KubeVersion string `json:"kubeVersion,omitempty"`
+}
+
+// Pull is a pull request. The Request's Ref is its head commit, and Base its base branch.
+type Pull struct {
+	Forge        string `json:"forge"`
+	Project      string `json:"project"`
+	Number       int    `json:"number"`
+	Installation int64  `json:"installation,omitempty"`
+	Title        string `json:"title"`
+	URL          string `json:"url"`
+	Fork         bool   `json:"fork,omitempty"`
 }
 
 // Check is a request and what has come of it.
 type Check struct {
 	Request
+	Outcome
 	ID     string
 	Status Status
-	// Attempts counts the starts that were not handed back with Release.
-	Attempts int
-	Error    string
-	// Report is JSON, and empty unless the status is Done.
-	Report []byte
+	// Stage is what a running check is doing.
+	Stage string
+	// Commits is what the refs pointed to when the run began, or empty before that is known.
+	Commits      string
+	SupersededBy string
+	// Attempts counts the starts that a shutdown did not hand back.
+	Attempts          int
+	Created, Finished time.Time
 }
 
-const columns = `id, status, repo, ref, base, path, cluster, attempts, error, report`
+// Outcome is the end of a check: an Error, or a Report in JSON with its Verdict.
+type Outcome struct {
+	Error, Verdict string
+	Report         []byte
+}
 
-func scan(row *sql.Row) (c Check, err error) {
-	err = row.Scan(&c.ID, &c.Status, &c.Repo, &c.Ref, &c.Base, &c.Path, &c.Cluster, &c.Attempts, &c.Error, &c.Report)
+// details is the part of a Request that has no columns.
+type details struct {
+	Chart *Chart `json:"chart,omitempty"`
+	Pull  *Pull  `json:"pull,omitempty"`
+}
+
+const columns = `id, status, repo, ref, base, path, cluster, watch, details, stage, commits, superseded_by, attempts, error, verdict,
+	created_at, finished_at`
+
+func scan(row interface{ Scan(...any) error }) (c Check, err error) {
+	var text []byte
+	var created int64
+	var finished sql.NullInt64
+	err = row.Scan(&c.ID, &c.Status, &c.Repo, &c.Ref, &c.Base, &c.Path, &c.Cluster, &c.Watch, &text, &c.Stage, &c.Commits,
+		&c.SupersededBy, &c.Attempts, &c.Error, &c.Verdict, &created, &finished)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = ErrNotFound
+		return c, ErrNotFound
+	} else if err != nil {
+		return c, err
 	}
+	if c.Created = time.UnixMilli(created).UTC(); finished.Valid {
+		c.Finished = time.UnixMilli(finished.Int64).UTC()
+	}
+	var d details
+	err = json.Unmarshal(text, &d)
+	c.Chart, c.Pull = d.Chart, d.Pull
 	return c, err
 }
 
-// Create adds a queued check with an id that cannot be guessed, unless limit checks are unfinished.
-func (s *Store) Create(ctx context.Context, r Request, limit int) (Check, error) {
-	c, err := scan(s.db.QueryRowContext(ctx, `
-		INSERT INTO checks (id, status, repo, ref, base, path, cluster, created_at)
-		SELECT $1, 'queued', $2, $3, $4, $5, $6, $7
-		WHERE (SELECT count(*) FROM checks WHERE status IN ('queued', 'running')) < $8
-		RETURNING `+columns,
-		strings.ToLower(rand.Text()), r.Repo, r.Ref, r.Base, r.Path, r.Cluster, time.Now().UnixMilli(), limit))
-	if errors.Is(err, ErrNotFound) {
-		err = ErrFull
-	}
-	return c, err
+// Peek returns a check without its report.
+func (s *Store) Peek(ctx context.Context, id string) (Check, error) {
+	return scan(s.db.QueryRowContext(ctx, `SELECT `+columns+` FROM checks WHERE id = $1`, storable(id)))
 }
 
-// Get returns a check.
+// Get returns a check with its report.
 func (s *Store) Get(ctx context.Context, id string) (Check, error) {
-	return scan(s.db.QueryRowContext(ctx, `SELECT `+columns+` FROM checks WHERE id = $1`, id))
-}
-
-// Claim marks a queued check as running and returns it. Only one caller gets it; the others get ErrNotFound.
-func (s *Store) Claim(ctx context.Context, id string) (Check, error) {
-	return scan(s.db.QueryRowContext(ctx, `
-		UPDATE checks SET status = 'running', attempts = attempts + 1 WHERE id = $1 AND status = 'queued' RETURNING `+columns, id))
-}
-
-// Release queues a running check again, without counting the attempt.
-func (s *Store) Release(ctx context.Context, id string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE checks SET status = 'queued', attempts = attempts - 1 WHERE id = $1 AND status = 'running'`, id)
-	return err
-}
-
-// Finish stores the status, error and report of a running check.
-func (s *Store) Finish(ctx context.Context, c Check) error {
-	_, err := s.db.ExecContext(ctx, `
-		UPDATE checks SET status = $1, error = $2, report = $3, finished_at = $4 WHERE id = $5 AND status = 'running'`,
-		string(c.Status), c.Error, string(c.Report), time.Now().UnixMilli(), c.ID)
-	return err
-}
-
-// Requeue queues the checks that a dead service left running, and returns the ids of all queued ones, oldest first.
-func (s *Store) Requeue(ctx context.Context) ([]string, error) {
-	if _, err := s.db.ExecContext(ctx, `UPDATE checks SET status = 'queued' WHERE status = 'running'`); err != nil {
-		return nil, err
+	c, err := s.Peek(ctx, id)
+	if err != nil || c.Status != Done {
+		return c, err
 	}
-	rows, err := s.db.QueryContext(ctx, `SELECT id FROM checks WHERE status = 'queued' ORDER BY created_at, id`)
+	err = s.db.QueryRowContext(ctx, `SELECT report FROM reports WHERE id = $1`, id).Scan(&c.Report)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrNotFound // It has just expired.
+	}
+	return c, err
+}
+
+// Filter narrows a list of checks. An empty field matches all.
+type Filter struct {
+	Repo, Status, Verdict, Watch string
+	// Search is a part of the repository, ref, chart's name or pull request's title, in any case.
+	Search string
+	Pull   int
+	// After is the cursor that List returned.
+	After string
+	// Limit defaults to 50.
+	Limit int
+}
+
+// List returns checks without their reports, newest first, and a cursor where there are more.
+func (s *Store) List(ctx context.Context, f Filter) (checks []Check, next string, err error) {
+	if f.Limit <= 0 {
+		f.Limit = 50
+	}
+	where, args, err := f.condition()
 	if err != nil {
-		return nil, err
+		return nil, "", err
+	}
+	rows, err := s.db.QueryContext(ctx, `SELECT `+columns+` FROM checks WHERE `+where+` ORDER BY created_at DESC, id DESC LIMIT `+strconv.Itoa(f.Limit+1), args...)
+	if err != nil {
+		return nil, "", err
 	}
 	defer rows.Close()
-	var ids []string
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
+		if len(checks) == f.Limit {
+			last := checks[f.Limit-1]
+			return checks, fmt.Sprintf("%d-%s", last.Created.UnixMilli(), last.ID), nil
 		}
-		ids = append(ids, id)
+		c, err := scan(rows)
+		if err != nil {
+			return nil, "", err
+		}
+		checks = append(checks, c)
 	}
-	return ids, rows.Err()
+	return checks, "", rows.Err()
+}
+
+func (f Filter) condition() (where string, args []any, err error) {
+	where = "1 = 1"
+	and := func(condition string, values ...any) {
+		for _, value := range values {
+			args = append(args, value)
+			condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(args)), 1)
+		}
+		where += " AND " + condition
+	}
+	for _, equal := range [][2]string{{"repo", f.Repo}, {"status", f.Status}, {"verdict", f.Verdict}, {"watch", f.Watch}} {
+		if equal[1] != "" {
+			and(equal[0]+" = ?", storable(equal[1]))
+		}
+	}
+	if f.Pull != 0 {
+		and("pull = ?", f.Pull)
+	}
+	if f.Search != "" {
+		literal := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(storable(f.Search))
+		and(`lower(repo || ' ' || ref || ' ' || title) LIKE lower(?) ESCAPE '!'`, "%"+literal+"%")
+	}
+	if f.After != "" {
+		text, id, _ := strings.Cut(f.After, "-")
+		created, err := strconv.ParseInt(text, 10, 64)
+		if err != nil || id == "" {
+			return "", nil, ErrCursor
+		}
+		and("(created_at, id) < (?, ?)", created, storable(id))
+	}
+	return where, args, nil
+}
+
+// Counts sums up the queue of all replicas. oldestQueued is zero where none waits.
+func (s *Store) Counts(ctx context.Context) (queued, running int, oldestQueued time.Time, err error) {
+	var oldest sql.NullInt64
+	err = s.db.QueryRowContext(ctx, `
+		SELECT count(*) FILTER (WHERE status = 'queued'), count(*) FILTER (WHERE status = 'running'), min(created_at) FILTER (WHERE status = 'queued')
+		FROM checks WHERE `+unfinished).Scan(&queued, &running, &oldest)
+	if oldest.Valid {
+		oldestQueued = time.UnixMilli(oldest.Int64)
+	}
+	return queued, running, oldestQueued, err
+}
+
+// Expire has a check deleted after a while, even if others are kept for longer.
+func (s *Store) Expire(ctx context.Context, id string, after time.Duration) error {
+	_, err := s.db.ExecContext(ctx, `UPDATE checks SET expires_at = `+s.now+` + $1 WHERE id = $2`, after.Milliseconds(), id)
+	return err
 }
