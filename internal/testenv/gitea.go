@@ -19,7 +19,7 @@ type Gitea struct {
 	URL     string // http://127.0.0.1:port
 	SSHURL  string // ssh://git@127.0.0.1:port
 	SSHPort int
-	// User is an administrator. Token has every scope, and also works as a password.
+	// From StartGitea, User is an administrator and Token has every scope. A token also works as a password.
 	User, Password, Token string
 }
 
@@ -131,7 +131,24 @@ func (g *Gitea) serve(t testing.TB, cmd *exec.Cmd) {
 	}
 }
 
-// API calls a path below /api/v1 as the administrator and returns the reply. body is sent as JSON unless it is nil.
+// NewUser makes an ordinary user with a token of the given scopes, and returns the server as that user sees it.
+func (g *Gitea) NewUser(t testing.TB, name string, scopes ...string) *Gitea {
+	t.Helper()
+	user := *g
+	user.User, user.Password, user.Token = name, rand.Text(), ""
+	g.API(t, http.MethodPost, "/admin/users", map[string]any{
+		"username": name, "password": user.Password, "email": name + "@example.invalid", "must_change_password": false,
+	})
+	var token struct{ SHA1 string }
+	reply := user.API(t, http.MethodPost, "/users/"+name+"/tokens", map[string]any{"name": "test", "scopes": scopes})
+	if err := json.Unmarshal(reply, &token); err != nil {
+		t.Fatal(err)
+	}
+	user.Token = token.SHA1
+	return &user
+}
+
+// API calls a path below /api/v1 as User and returns the reply. body is sent as JSON unless it is nil.
 // A failure ends the test.
 func (g *Gitea) API(t testing.TB, method, path string, body any) []byte {
 	t.Helper()
@@ -168,6 +185,9 @@ func (g *Gitea) send(t testing.TB, method, path, contentType string, body io.Rea
 		t.Fatal(err)
 	}
 	req.Header.Set("Authorization", "token "+g.Token)
+	if g.Token == "" {
+		req.SetBasicAuth(g.User, g.Password) // only a password can make a token
+	}
 	req.Header.Set("Content-Type", contentType)
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
