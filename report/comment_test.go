@@ -151,7 +151,7 @@ func TestCommentOnOneHugeFinding(t *testing.T) {
 	}
 	got := r.Comment(CommentOptions{MaxBytes: 65000, LineURL: lineURL})
 	wantInert(t, got)
-	for _, part := range []string{"很长 …", "values.yaml#L1)", "db:1 → db:2", "this comment:** 1 suggested edit, 1 explanation.\n"} {
+	for _, part := range []string{"很…", "values.yaml#L1)", "db:1 → db:2", "this comment:** 1 suggested edit, 1 explanation.\n"} {
 		if !strings.Contains(got, part) {
 			t.Errorf("%q is missing from:\n%s", part, got)
 		}
