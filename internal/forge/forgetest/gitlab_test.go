@@ -1,0 +1,67 @@
+package forgetest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestGitLabStatuses(t *testing.T) {
+	p, c, sha := withPull(t, GitLab(t))
+	for _, step := range []struct {
+		state  string
+		status int
+	}{{"failure", 400}, {"pending", 201}, {"pending", 400}, {"running", 201}, {"running", 400}, {"pending", 400}, {"failed", 201}, {"pending", 201}} {
+		c.want(step.status, "POST", "statuses/"+sha, object{"state": step.state})
+	}
+	c.want(400, "POST", "statuses/"+sha, object{"state": "success", "description": strings.Repeat("x", 256)})
+	_, sha = p.OpenFromFork(t, map[string]string{"fork": "x"})
+	c.want(404, "POST", "statuses/"+sha, object{"state": "success"})
+	c.want(201, "POST", "statuses/"+sha, object{"state": "success", "ref": forkBranch})
+}
+
+func TestGitLabNotes(t *testing.T) {
+	heard := &complaints{TB: t}
+	p, c, _ := withPull(t, GitLab(heard))
+	_, body := c.want(200, "GET", c.project, nil)
+	c.project = fmt.Sprint("/projects/", decode[struct{ ID int64 }](t, body).ID)
+	const path = "merge_requests/1/notes"
+	p.Say(t, 1, true, "a person's")
+	c.want(403, "PUT", fmt.Sprint(path, "/", p.Comments(t, 1)[0].ID), object{"body": "x"})
+	c.want(400, "POST", path, object{"body": strings.Repeat("x", 1_000_001)})
+	c.want(201, "POST", path, object{"body": "a /close\n````\n```\n/close\n````\n~~~\n/close"})
+	heard.want()
+	for _, note := range []string{"/merge", "```\nx\n````\n/merge", "```x```\n/merge"} {
+		c.want(201, "POST", path, object{"body": note})
+		heard.want(`quick action: "/merge"`)
+	}
+	for range 55 {
+		c.want(201, "POST", path, object{"body": "newest"})
+	}
+	c.want(429, "POST", path, object{"body": "the 61st in a minute"})
+	header, body := c.want(200, "GET", path, nil)
+	notes := decode[[]struct{ Body string }](t, body)
+	equal(t, len(notes), 20)
+	equal(t, notes[0].Body, "newest")
+	equal(t, header.Get("X-Next-Page"), "2")
+}
+
+func TestGitLabSignedWebhooks(t *testing.T) {
+	g := GitLab(t)
+	g.SignWebhooks()
+	p, _, _ := withPull(t, g)
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
+	p.SendWebhooks(t, receiver.URL)
+	p.Say(t, 1, true, "x")
+	d := g.Deliveries()[0]
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(g.Account().WebhookSecret, "whsec_"))
+	must(t, err)
+	signed := fmt.Appendf(nil, "%s.%s.%s", d.Header.Get("Webhook-Id"), d.Header.Get("Webhook-Timestamp"), d.Body)
+	equal(t, d.Header.Get("Webhook-Signature"), "v1,"+base64.StdEncoding.EncodeToString(sign(key, signed)))
+	equal(t, d.Header.Get("X-Gitlab-Token"), "")
+	equal(t, d.Status, http.StatusNotFound)
+}
