@@ -150,9 +150,12 @@ func (g *FakeGitHub) exhausted(c *call, wait time.Duration) *reply {
 func (g *FakeGitHub) webhook(e event) (http.Header, []byte) {
 	name, payload := "pull_request", object{"action": e.action, "repository": g.repoJSON(e.project, false), "sender": g.userJSON(e.sender)}
 	pr := g.pullJSON(e.project, e.pull)
-	if e.comment == nil {
+	switch {
+	case e.run != nil:
+		name, payload["check_run"] = "check_run", g.runJSON(e.project, e.run)
+	case e.comment == nil:
 		payload["number"], payload["pull_request"] = e.pull.number, pr
-	} else {
+	default:
 		name, payload["comment"] = "issue_comment", g.commentJSON(e.project, e.pull, e.comment)
 		payload["issue"] = object{
 			"number": e.pull.number, "title": pr["title"], "state": pr["state"], "user": pr["user"],

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"testing"
 )
 
 // Annotation is a check run's note on a line.
@@ -63,6 +64,20 @@ func (g *FakeGitHub) CheckRuns(sha string) (all []Status) {
 		}
 	}
 	return all
+}
+
+// Rerun presses the re-run button of the latest check run on a pull request, as a person who may write.
+func (g *FakeGitHub) Rerun(t testing.TB, in Project, number int) {
+	t.Helper()
+	p := in.(*project)
+	p.act(func() []event {
+		pr := g.project(p.name).mustPull(t, number)
+		runs := p.runsOf(pr.head, false)
+		if len(runs) == 0 {
+			t.Fatalf("pull request %d has no check run", number)
+		}
+		return []event{{action: rerun, pull: pr, sender: writer(), run: runs[0]}}
+	})
 }
 
 func (p *project) runsOf(sha string, all bool) (runs []*checkRun) {

@@ -178,6 +178,9 @@ func getMergeRequest(c *call) *reply {
 	item := mergeRequest(c.project, c.pull)
 	item["project_id"], item["sha"], item["author"] = c.project.id, c.pull.head, gitlabUser(c.pull.author)
 	item["web_url"], item["labels"], item["head_pipeline"] = mergeRequestURL(c.project, c.pull), []string{}, nil
+	if own := c.pull.pipeline; own != nil {
+		item["head_pipeline"] = object{"id": own.id, "project_id": own.project, "sha": own.sha, "ref": own.ref, "source": "merge_request_event"}
+	}
 	return ok(item)
 }
 
@@ -226,6 +229,9 @@ func parameters(c *call) func(name string) string {
 	c.decode(&body)
 	return func(name string) string {
 		text, _ := body[name].(string)
+		if number, isNumber := body[name].(float64); isNumber {
+			text = strconv.FormatFloat(number, 'f', -1, 64)
+		}
 		return cmp.Or(text, c.query(name))
 	}
 }

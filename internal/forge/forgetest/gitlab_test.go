@@ -23,6 +23,19 @@ func TestGitLabStatuses(t *testing.T) {
 	c.want(201, "POST", "statuses/"+sha, object{"state": "success", "ref": forkBranch})
 }
 
+func TestGitLabPipelines(t *testing.T) {
+	g := GitLab(t)
+	p, c, sha := withPull(t, g)
+	g.StartPipeline(t, p, 1)
+	c.want(201, "POST", "statuses/"+sha, object{"name": statusName, "state": "pending", "ref": "change"})
+	equal(t, g.PipelineState(t, p, 1), "")
+	_, body := c.want(200, "GET", "merge_requests/1", nil)
+	own := decode[object](t, body)["head_pipeline"].(object)
+	c.want(404, "POST", "statuses/"+sha, object{"name": statusName, "state": "failed", "pipeline_id": 1})
+	c.want(201, "POST", "statuses/"+sha, object{"name": statusName, "state": "failed", "pipeline_id": own["id"], "ref": own["ref"]})
+	equal(t, g.PipelineState(t, p, 1), "failure")
+}
+
 func TestGitLabNotes(t *testing.T) {
 	heard := &complaints{TB: t}
 	p, c, _ := withPull(t, GitLab(heard))

@@ -26,6 +26,7 @@ type project struct {
 	pulls      []*pull
 	statuses   []*status
 	runs       []*checkRun
+	pipelines  []*pipeline
 }
 
 type pull struct {
@@ -36,6 +37,7 @@ type pull struct {
 	fork, closed bool
 	comments     []*comment
 	reviews      []*review
+	pipeline     *pipeline // the merge request's own, if it has one
 }
 
 type comment struct {
@@ -47,7 +49,7 @@ type comment struct {
 }
 
 type status struct {
-	id                                      int64
+	id, pipeline                            int64
 	sha, ref, name, state, description, url string
 	created                                 time.Time
 }

@@ -19,6 +19,7 @@ const (
 	commented action = "created"
 	edited    action = "edited"
 	deleted   action = "deleted"
+	rerun     action = "rerequested"
 )
 
 type event struct {
@@ -26,8 +27,9 @@ type event struct {
 	project *project
 	pull    *pull
 	sender  user
-	comment *comment // nil for an event of the pull request itself
-	before  string   // the head before a push
+	comment *comment  // nil for an event of the pull request itself
+	run     *checkRun // for rerun
+	before  string    // the head before a push
 }
 
 // Delivery is a webhook that a fake has sent.
