@@ -206,7 +206,7 @@ func (f *finder) add(o object.Object, origin app.Origin) {
 	case app.IsSet(o):
 		set, err := appset.Expand(o, appset.Inputs{Git: f.sources.Git, Clusters: f.clusters, ClustersKnown: f.clusters != nil})
 		if err != nil {
-			f.Broken = append(f.Broken, broken(fmt.Errorf("ApplicationSet %s: %w", o.Name(), err)))
+			f.Broken = append(f.Broken, broken(err))
 		}
 		for _, reason := range set.NotChecked {
 			f.Skipped = append(f.Skipped, rendered.Broken{Name: o.Name(), Origin: origin, Reason: reason})
