@@ -3,12 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -16,104 +12,142 @@ import (
 	"github.com/driftlens/driftlens/internal/store"
 )
 
-const maxBodyBytes = 64 << 10
+// storeTime keeps a database that does not answer from holding a request for ever.
+const storeTime = 30 * time.Second
 
-// checkView is a check as the API shows it.
-type checkView struct {
-	ID     string          `json:"id"`
-	Status store.Status    `json:"status"`
-	URL    string          `json:"url"`
-	Error  string          `json:"error,omitempty"`
-	Report json.RawMessage `json:"report,omitempty"`
+func storeContext(c *gin.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(c.Request.Context(), storeTime)
 }
 
-func answer(c *gin.Context, status int, check store.Check) {
-	scheme := "http"
-	if c.GetHeader("X-Forwarded-Proto") == "https" {
-		scheme = "https"
-	}
-	c.PureJSON(status, checkView{check.ID, check.Status, scheme + "://" + c.Request.Host + "/checks/" + check.ID, check.Error, check.Report})
+// repoRequest is the part of store.Request that a client may post. Pull and Watch are left out, as they make the
+// service write to a forge or a webhook.
+type repoRequest struct {
+	Repo    string `json:"repo,omitempty"`
+	Ref     string `json:"ref,omitempty"`
+	Base    string `json:"base,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
 }
 
 func (s *service) postCheck(c *gin.Context) {
-	wait, err := strconv.ParseBool(cmp.Or(c.Query("wait"), "false"))
-	if err != nil {
-		refuse(http.StatusBadRequest, "wait must be true or false").send(c)
-		return
-	}
-	request, refusal := readRequest(c)
+	var body repoRequest
+	wait, refusal := readWait(c)
 	if refusal == nil {
-		refusal = s.admit(request)
+		refusal = readBody(c, maxBodyBytes, &body)
+	}
+	request := store.Request{Repo: body.Repo, Ref: body.Ref, Base: body.Base, Path: body.Path, Cluster: body.Cluster}
+	if refusal == nil {
+		refusal = cmp.Or(plainText(body.Repo, body.Ref, body.Base, body.Path, body.Cluster), s.admit(request))
 	}
 	if refusal != nil {
 		refusal.send(c)
 		return
 	}
-	// A client that hangs up must not leave a check stored but not queued.
-	lasting := context.WithoutCancel(c.Request.Context())
-	check, err := s.store.Create(lasting, request, maxUnfinished)
-	if err == nil {
-		err = s.jobs.add(lasting, check.ID)
-	}
-	if err != nil {
-		s.fail(c, err)
+	s.start(c, request, wait)
+}
+
+func (s *service) rerun(c *gin.Context) {
+	wait, refusal := readWait(c)
+	if refusal != nil {
+		refusal.send(c)
 		return
 	}
+	old, ok := s.find(c, c.Param("id"))
+	if !ok {
+		return
+	}
+	// The configuration may have changed since the first run.
+	if refusal := s.admit(old.Request); refusal != nil {
+		refusal.send(c)
+		return
+	}
+	if old.Pull == nil || s.isNewestHead(c, old) {
+		s.start(c, old.Request, wait)
+	}
+}
+
+// isNewestHead refuses the check of a commit that a push has replaced: run again, it would supersede that push's check.
+func (s *service) isNewestHead(c *gin.Context, old store.Check) bool {
+	ctx, cancel := storeContext(c)
+	defer cancel()
+	newest, _, err := s.store.List(ctx, store.Filter{Repo: old.Repo, Pull: old.Pull.Number, Limit: 1})
+	if err != nil {
+		storeError(c, err)
+	} else if len(newest) > 0 && newest[0].Ref != old.Ref {
+		refuse(http.StatusConflict, "the pull request has a newer commit; run check %s again instead", newest[0].ID).send(c)
+	}
+	return !c.IsAborted()
+}
+
+func readWait(c *gin.Context) (bool, *problem) {
+	wait, err := strconv.ParseBool(cmp.Or(c.Query("wait"), "false"))
+	if err != nil {
+		return false, refuse(http.StatusBadRequest, "wait must be true or false")
+	}
+	return wait, nil
+}
+
+// start queues a request that was admitted, and answers.
+func (s *service) start(c *gin.Context, request store.Request, wait bool) {
+	ctx, cancel := storeContext(c)
+	defer cancel()
+	check, err := s.submit(ctx, request)
+	if err != nil {
+		storeError(c, err)
+		return
+	}
+	s.log.Info("check accepted", "request", requestID(c), "check", check.ID)
 	c.Header("Location", "/api/v1/checks/"+check.ID)
 	if wait {
-		s.await(c, check.ID)
+		s.await(c, check)
 	} else {
-		answer(c, http.StatusAccepted, check)
+		c.PureJSON(http.StatusAccepted, s.viewCheck(c, check))
 	}
 }
 
-func readRequest(c *gin.Context) (request store.Request, refusal *problem) {
-	decoder := json.NewDecoder(http.MaxBytesReader(c.Writer, c.Request.Body, maxBodyBytes))
-	decoder.DisallowUnknownFields() // A misspelt "base" would silently check something else.
-	err := decoder.Decode(&request)
-	if err == nil {
-		if _, end := decoder.Token(); !errors.Is(end, io.EOF) {
-			err = cmp.Or(end, errors.New("more follows the object"))
-		}
-	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return request, refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB", maxBodyBytes>>10)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return request, refuse(http.StatusBadRequest, "%q must be a string", wrong.Field)
-	} else if ok || errors.Is(err, io.EOF) {
-		return request, refuse(http.StatusBadRequest, "the body must be a JSON object")
-	} else if err != nil {
-		return request, refuse(http.StatusBadRequest, "the body is not a valid request: %s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return request, nil
-}
-
-// await answers once the check is finished. It asks the store, so it need not know who runs the check.
-func (s *service) await(c *gin.Context, id string) {
-	for pause := 10 * time.Millisecond; ; pause = min(pause+pause/10, 500*time.Millisecond) {
-		check, err := s.store.Get(c.Request.Context(), id)
-		if err != nil {
-			s.fail(c, err)
-			return
-		}
-		if check.Status.Finished() {
-			answer(c, http.StatusOK, check)
+// await answers once the check is finished. It asks the store, so it need not know which replica runs the check.
+func (s *service) await(c *gin.Context, check store.Check) {
+	stopping := s.stopping
+	var giveUp time.Time
+	for pause := 10 * time.Millisecond; !check.Status.Finished(); pause = min(pause+pause/10, 500*time.Millisecond) {
+		if !giveUp.IsZero() && (check.Status == store.Queued || time.Now().After(giveUp)) {
+			refuse(http.StatusServiceUnavailable, "the service is shutting down; check %s is kept, so ask for it later", check.ID).send(c)
 			return
 		}
 		select {
 		case <-time.After(pause):
-		case <-s.stopping:
-			refuse(http.StatusServiceUnavailable, "the service is shutting down; check %s runs when it starts again", id).send(c)
+		case <-c.Request.Context().Done():
+			clientLeft(c)
+			return
+		case <-stopping:
+			// A running check may yet finish in the drain. The answer has to be out before connections are closed.
+			stopping, giveUp = nil, time.Now().Add(shutdownTime-time.Second)
+		}
+		var ok bool
+		if check, ok = s.find(c, check.ID); !ok {
 			return
 		}
 	}
+	c.PureJSON(http.StatusOK, s.viewCheck(c, check))
 }
 
 func (s *service) getCheck(c *gin.Context) {
-	if check, err := s.store.Get(c.Request.Context(), c.Param("id")); err != nil {
-		s.fail(c, err)
-	} else {
-		answer(c, http.StatusOK, check)
+	if check, ok := s.find(c, c.Param("id")); ok {
+		c.PureJSON(http.StatusOK, s.viewCheck(c, check))
 	}
+}
+
+// find returns a check, or answers why it cannot.
+func (s *service) find(c *gin.Context, id string) (store.Check, bool) {
+	if plainText(id) != nil {
+		storeError(c, store.ErrNotFound)
+		return store.Check{}, false
+	}
+	ctx, cancel := storeContext(c)
+	defer cancel()
+	check, err := s.store.Get(ctx, id)
+	if err != nil {
+		storeError(c, err)
+	}
+	return check, err == nil
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"fmt"
 	"html"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/driftlens/driftlens/internal/store"
-	"github.com/driftlens/driftlens/report"
 )
 
 const pageFormat = `<!doctype html>
@@ -26,33 +24,36 @@ const pageFormat = `<!doctype html>
 `
 
 func (s *service) page(c *gin.Context) {
-	check, err := s.store.Get(c.Request.Context(), c.Param("id"))
-	if err != nil {
-		s.fail(c, err)
+	check, ok := s.find(c, c.Param("id"))
+	if !ok {
 		return
 	}
 	text, err := pageText(check)
 	if err != nil {
-		s.fail(c, err)
+		internalError(c, err)
 		return
 	}
 	if !check.Status.Finished() {
 		c.Header("Refresh", "2")
 	}
-	title := strings.TrimSpace(check.Repo + " " + check.Ref)
-	page := fmt.Appendf(nil, pageFormat, html.EscapeString(title), check.Status, html.EscapeString(text))
+	page := fmt.Appendf(nil, pageFormat, html.EscapeString(pageTitle(check.Request)), check.Status, html.EscapeString(text))
 	c.Data(http.StatusOK, "text/html; charset=utf-8", page)
+}
+
+func pageTitle(r store.Request) string {
+	switch {
+	case r.Chart != nil:
+		return strings.TrimSpace(r.Chart.Name + " " + r.Chart.Version)
+	case r.Pull != nil:
+		return strings.TrimSpace(fmt.Sprintf("%s #%d %s", r.Pull.Project, r.Pull.Number, r.Pull.Title))
+	}
+	return strings.TrimSpace(r.Repo + " " + r.Ref)
 }
 
 func pageText(check store.Check) (string, error) {
 	if check.Status != store.Done {
 		return check.Error, nil
 	}
-	result, err := report.Read(bytes.NewReader(check.Report))
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	err = result.WriteText(&text, false)
-	return text.String(), err
+	text, _, err := viewReport(check.Report, "text")
+	return string(text), err
 }

@@ -1,43 +1,60 @@
 package server
 
 import (
-	"cmp"
+	"context"
+	_ "embed" // For the OpenAPI document.
+	"fmt"
 	"io"
 	"net/http"
 	"runtime/debug"
-	"strconv"
+	"time"
 
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-func (s *service) routes() http.Handler {
+// probeTime bounds the questions to the database of a readiness probe or a scrape.
+const probeTime = 3 * time.Second
+
+//go:embed openapi.yaml
+var openAPI string
+
+func (s *service) routes() *gin.Engine {
 	gin.SetMode(gin.ReleaseMode) // In any other mode gin writes to standard output.
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
-	router.Use(s.observe, gin.CustomRecoveryWithWriter(io.Discard, s.recovered), safeHeaders, s.checkOrigin)
-	router.NoRoute(func(c *gin.Context) { refuse(http.StatusNotFound, "there is nothing at this path").send(c) })
-	router.NoMethod(func(c *gin.Context) {
-		refuse(http.StatusMethodNotAllowed, "this path does not take the method").send(c)
+	router.RedirectTrailingSlash = false // Gin redirects before any middleware, so with no log line and no guard.
+	router.Use(s.observe, gin.CustomRecoveryWithWriter(io.Discard, recovered), safeHeaders)
+	router.NoRoute(s.guard.Origin, func(c *gin.Context) { refuseWith(c, http.StatusNotFound, "there is nothing at this path") })
+	router.NoMethod(s.guard.Origin, func(c *gin.Context) {
+		refuseWith(c, http.StatusMethodNotAllowed, "this path does not take the method")
 	})
 
-	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
-	router.GET("/readyz", s.ready)
-	router.GET("/metrics", s.requireToken, gin.WrapH(promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})))
-	router.POST("/api/v1/checks", s.requireToken, s.postCheck)
-	router.GET("/api/v1/checks/:id", s.requireToken, s.getCheck)
-	router.GET("/checks/:id", s.requireTokenOrPassword, s.page)
+	// A forge proves itself by its signature, under whatever name it knows the service.
+	router.POST("/webhooks/:forge", s.bot.Webhook)
+
+	site := router.Group("", s.guard.Origin)
+	probes := []string{http.MethodGet, http.MethodHead}
+	site.Match(probes, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	site.Match(probes, "/readyz", s.ready)
+	site.GET("/metrics", s.guard.API, gin.WrapH(promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
+	site.GET("/checks/:id", s.guard.Page, s.page)
+	s.guard.Routes(site)
+
+	api, limit := site.Group("/api/v1", s.guard.API), newRateLimit(startsPerSecond, startsBurst, maxClients).check
+	api.GET("/checks", s.listChecks)
+	api.POST("/checks", limit, s.postCheck)
+	api.GET("/checks/:id", s.getCheck)
+	api.GET("/checks/:id/report", s.getReport)
+	api.POST("/checks/:id/rerun", limit, s.rerun)
+	api.POST("/chart-checks", limit, newChartChecks(s).post)
+	api.GET("/watches", s.listWatches)
+	api.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", []byte(openAPI)) })
 	return router
 }
 
-func (s *service) observe(c *gin.Context) {
-	c.Next()
-	s.metrics.requests.WithLabelValues(cmp.Or(c.FullPath(), "other"), strconv.Itoa(c.Writer.Status())).Inc()
-}
-
-func (s *service) recovered(c *gin.Context, _ any) {
-	s.log.Error("the request panicked", "route", c.FullPath(), "stack", string(debug.Stack()))
-	refuse(http.StatusInternalServerError, "internal error; the service's log has more").send(c)
+func recovered(c *gin.Context, _ any) {
+	internalError(c, fmt.Errorf("panic: %s", debug.Stack()))
 }
 
 func safeHeaders(c *gin.Context) {
@@ -47,9 +64,16 @@ func safeHeaders(c *gin.Context) {
 }
 
 func (s *service) ready(c *gin.Context) {
-	if err := s.store.Ping(c.Request.Context()); err != nil {
-		s.log.Error("the database cannot be read", "error", err)
-		refuse(http.StatusServiceUnavailable, "the database cannot be read").send(c)
+	select {
+	case <-s.stopping:
+		refuseWith(c, http.StatusServiceUnavailable, "the service is shutting down")
+		return
+	default:
+	}
+	ctx, cancel := context.WithTimeout(c.Request.Context(), probeTime)
+	defer cancel()
+	if err := s.store.Ping(ctx); err != nil {
+		storeError(c, err)
 		return
 	}
 	c.String(http.StatusOK, "ok\n")
