@@ -17,6 +17,7 @@ import (
 func newCheckCommand() *cobra.Command {
 	var (
 		input          inputFlags
+		comment        commentFlags
 		format, failOn string
 	)
 	cmd := &cobra.Command{
@@ -24,7 +25,7 @@ func newCheckCommand() *cobra.Command {
 		Short: "Check the Argo CD Applications in a repository, or one chart",
 		Long: "Check renders every Application under PATH (a folder or a Git URL), predicts its sync, and reports what will not settle.\n\n" +
 			"It exits 0 where nothing is at or above --fail-on, 1 for findings, and 2 where an app could not be checked.",
-		Example: "  driftlens check --base origin/main\n  driftlens check clusters/prod --live cluster --context prod\n" +
+		Example: "  driftlens check --base origin/main\n  driftlens check clusters/prod --live cluster --context prod\n  driftlens check --comment\n" +
 			"  driftlens check --chart psmdb-db --repo https://percona.github.io/percona-helm-charts/ --version 1.16.1 -f values.yaml",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,18 +34,22 @@ func newCheckCommand() *cobra.Command {
 				return fmt.Errorf("--output is text, json, markdown or sarif, and not %q", format)
 			case !slices.Contains([]string{"error", "warning", "never"}, failOn):
 				return fmt.Errorf("--fail-on is error, warning or never, and not %q", failOn)
-			case input.options.PolicyFromBase && (input.options.Base == "" || input.options.Config != ""):
+			case input.options.PolicyFromBase && (input.options.Base == "" && !comment.on || input.options.Config != ""):
 				return errors.New("--policy-from-base goes with --base, and not with --config")
 			case input.options.DryRun && input.live.source != "cluster":
 				return errors.New("--dry-run goes with --live cluster")
 			}
-			return input.with(cmd, args, func(checker *check.Checker, options check.Options) error {
-				result, err := checker.Run(cmd.Context(), options)
-				if err != nil {
-					return err
-				}
-				return cmp.Or(printReport(cmd, result, format), status(result, failOn))
-			})
+			if err := comment.validate(cmd); err != nil {
+				return err
+			}
+			if comment.on {
+				return comment.run(cmd, args, input, format, failOn)
+			}
+			result, err := input.check(cmd, args)
+			if err != nil {
+				return err
+			}
+			return cmp.Or(printReport(cmd, result, format), status(result, failOn))
 		},
 	}
 	flags := cmd.Flags()
@@ -54,8 +59,17 @@ func newCheckCommand() *cobra.Command {
 	flags.BoolVar(&input.options.DryRun, "dry-run", false, "also ask the API server for a dry run; this needs the right to patch, and leaves Secrets out")
 	flags.StringVar(&input.options.Config, "config", "", "read the policy from this `FILE` in place of .driftlens.yaml")
 	flags.BoolVar(&input.options.PolicyFromBase, "policy-from-base", false, "read .driftlens.yaml from --base, so that a change cannot switch off its own gate")
+	comment.register(cmd)
 	input.register(cmd, "none")
 	return cmd
+}
+
+func (f *inputFlags) check(cmd *cobra.Command, args []string) (result *report.Report, err error) {
+	err = f.with(cmd, args, func(checker *check.Checker, options check.Options) error {
+		result, err = checker.Run(cmd.Context(), options)
+		return err
+	})
+	return result, err
 }
 
 func status(r *report.Report, failOn string) error {
