@@ -167,7 +167,8 @@ func (l *loader) open(s *source) error {
 }
 
 func (l *loader) override(s *source) error {
-	if l.request.Flags != nil {
+	// Argo CD has laid the override files over a source before it gives it to a plugin.
+	if l.request.Flags != nil || l.request.Plugin != nil {
 		return nil
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + l.request.Instance + ".yaml"} {

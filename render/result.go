@@ -18,6 +18,8 @@ type output struct {
 	docs     map[object.Key]lab.Doc
 	from     map[object.Key]int
 	repeated []object.Key
+	// printed holds every object, in the order and form in which it came.
+	printed []rendered.Object
 }
 
 func (l *loader) render(steady bool) (*output, error) {
@@ -42,6 +44,7 @@ func (l *loader) render(steady bool) (*output, error) {
 				out.repeated = append(out.repeated, doc.Key)
 			}
 			out.docs[doc.Key], out.from[doc.Key] = doc, i
+			out.printed = append(out.printed, rendered.Object{Key: doc.Key, Object: doc.Printed})
 		}
 	}
 	return out, nil
@@ -63,10 +66,17 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 		origin.Source = out.from[key]
 		result.Objects = append(result.Objects, rendered.Object{Key: key, Object: doc.Object, Origin: origin})
 	}
+	if l.request.Plugin != nil && !inspect {
+		result.Objects = out.printed
+		return result, nil
+	}
 	slices.SortFunc(result.Objects, func(a, b rendered.Object) int { return a.Key.Compare(b.Key) })
 	children := finder{sources: l.sources, clusters: l.request.Clusters}
 	for _, o := range result.Objects {
-		children.add(o.Object, childOrigin(o.Origin))
+		// A plugin has no use for them, and an ApplicationSet's generators would fetch repositories.
+		if l.request.Plugin == nil {
+			children.add(o.Object, childOrigin(o.Origin))
+		}
 	}
 	result.Children = children.Found
 	for i, u := range out.units {

@@ -41,6 +41,13 @@ func (l *loader) locate(s *source, chart *helm.Chart, entry string) (file, error
 		}
 		f.tree, dir, entry = tree, ".", rest
 	}
+	if plugin := l.request.Plugin; plugin != nil {
+		tree, err := l.sources.Tree("", "")
+		if err != nil {
+			return f, err
+		}
+		f.tree, dir = tree, plugin.Dir
+	}
 	entry = s.env.Subst(entry)
 	if scheme := urlScheme.FindStringSubmatch(entry); scheme != nil {
 		if scheme[1] != "http" && scheme[1] != "https" {

@@ -43,7 +43,7 @@ func run(args []string) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newCheckCommand(), newFixCommand(), newRenderCommand(), newSnapshotCommand(), newRulesCommand(), newDemoCommand(), newServeCommand())
+	root.AddCommand(newCheckCommand(), newFixCommand(), newRenderCommand(), newSnapshotCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newCMPCommand())
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {

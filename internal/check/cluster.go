@@ -200,7 +200,8 @@ func (r *run) assumeCRDs(ctx context.Context, c *cluster) {
 				continue
 			}
 			operator, ok := operatorSource(s.release.AllSources()[o.Origin.Source], minorVersion.FindString(o.Object.Str("spec", "crVersion")))
-			if id := object.Text(operator); !ok || tried[id] {
+			// What a plugin prints must not change with the operator's next release.
+			if id := object.Text(operator); !ok || tried[id] || r.plugin != nil && operator.Chart != "" {
 				continue
 			}
 			tried[object.Text(operator)] = true

@@ -230,6 +230,10 @@ func (w *writer) finding(ctx context.Context, f rules.Finding, causes []rendered
 		}
 		return out
 	}
+	if w.plugin != nil {
+		allowForApplication(&f)
+		f.Fixes = nil // Nobody can apply a patch from there, and Argo CD is waiting.
+	}
 	if f.Advise != nil {
 		f.Advice = append(f.Advise(causes), f.Advice...)
 	}

@@ -39,8 +39,10 @@ func (r *run) policyFiles() (files []policy.File, err error) {
 	if r.Chart != nil {
 		return nil, nil
 	}
-	tree, side := r.checkout.Head, ""
-	if r.PolicyFromBase && r.checkout.Base != nil {
+	tree, side := fs.ReadFileFS(r.checkout.Head), ""
+	if r.plugin != nil {
+		tree = r.head.sources.folder
+	} else if r.PolicyFromBase && r.checkout.Base != nil {
 		tree, side = r.checkout.Base, "on the base, "
 	}
 	for _, dir := range slices.Compact([]string{".", path.Join(r.checkout.Subdir, strings.TrimPrefix(r.Path, "/"))}) {
@@ -137,7 +139,9 @@ func (r *run) headFile(name string) (data []byte) {
 			return r.flags.Files[i].Data
 		}
 	}
-	if r.checkout.Head != nil {
+	if r.plugin != nil {
+		data, _ = r.head.sources.folder.ReadFile(name)
+	} else if r.checkout.Head != nil {
 		data, _ = r.checkout.Head.ReadFile(name)
 	}
 	return data

@@ -35,6 +35,8 @@ type run struct {
 	meter    *meter
 	// flags is set where one chart is checked and no repository.
 	flags *rendered.HelmFlags
+	// plugin is set where one source is rendered for Argo CD.
+	plugin *Plugin
 
 	argoCM        object.Object
 	argoNamespace string
@@ -194,13 +196,18 @@ func (r *run) wanted(name, namespace string) bool {
 	return len(r.Apps) == 0 || slices.Contains(r.Apps, name) || slices.Contains(r.Apps, namespace+"/"+name)
 }
 
-func (r *run) instance(a app.Application) string { return a.InstanceName(r.argoNamespace) }
+func (r *run) instance(a app.Application) string {
+	if r.plugin != nil {
+		return r.plugin.Instance
+	}
+	return a.InstanceName(r.argoNamespace)
+}
 
 func (r *run) request(ctx context.Context, a app.Application) rendered.Request {
 	c := r.cluster(ctx, a.Spec.Destination)
 	request := rendered.Request{
 		App: a, Instance: r.instance(a), KubeVersion: r.KubeVersion, APIVersions: r.APIVersions,
-		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags,
+		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags, Plugin: r.plugin.input(),
 	}
 	if c.info != nil {
 		request.KubeVersion = cmp.Or(r.KubeVersion, c.info.KubeVersion)

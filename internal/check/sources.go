@@ -20,6 +20,8 @@ type sources struct {
 	onBase   bool
 	// edited replaces files of the repository, while a fix is verified.
 	edited map[string][]byte
+	// folder stands in for the checkout in a plugin.
+	folder *folder
 }
 
 func (s sources) own() *source.Tree {
@@ -30,6 +32,9 @@ func (s sources) own() *source.Tree {
 }
 
 func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.Tree, error) {
+	if s.folder != nil {
+		return s.folder.tree(ctx, s.session, repoURL, revision)
+	}
 	tree := s.own()
 	if repoURL != "" {
 		var err error
@@ -61,6 +66,9 @@ func (s sources) Chart(ctx context.Context, repo, name, version string) ([]byte,
 	if strings.HasPrefix(name, "oci://") {
 		repo, name = name, ""
 	}
+	if s.folder.offLimits(repo) {
+		return nil, errOnDisk
+	}
 	archive, err := s.session.Chart(ctx, repo, name, version)
 	if err != nil {
 		return nil, err
@@ -68,7 +76,12 @@ func (s sources) Chart(ctx context.Context, repo, name, version string) ([]byte,
 	return archive.Data, nil
 }
 
-func (s sources) URL(ctx context.Context, url string) ([]byte, error) { return s.session.URL(ctx, url) }
+func (s sources) URL(ctx context.Context, url string) ([]byte, error) {
+	if s.folder.offLimits(url) {
+		return nil, errOnDisk
+	}
+	return s.session.URL(ctx, url)
+}
 
 type editedTree struct {
 	*source.Tree

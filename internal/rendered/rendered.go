@@ -45,6 +45,15 @@ type Request struct {
 	Bootstrap bool
 	// Flags holds Helm's own flags, where the app stands for a chart named on the command line.
 	Flags *HelmFlags
+	// Plugin is set where the app stands for a source that Argo CD has given to a plugin. A plain render then gives
+	// every object as it was printed: repeated ones too, and with no namespace added or taken away.
+	Plugin *Plugin
+}
+
+// Plugin is where a config management plugin runs.
+type Plugin struct {
+	// Dir is the folder of the repository from which values files start, wherever the chart comes from.
+	Dir string
 }
 
 // HelmFlags are the values given with -f, --set and --set-string.

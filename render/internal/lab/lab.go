@@ -18,6 +18,8 @@ type Doc struct {
 	// From is the template or file, and Line where the document starts in a file.
 	From string
 	Line int
+	// Printed is the object before its namespace was filled in or taken out.
+	Printed object.Object
 }
 
 // Place turns a source's objects into Docs as Argo CD does: Lists are flattened, namespaced objects without a
@@ -33,7 +35,7 @@ func (p *Place) Add(o object.Object, from string, line int) error {
 		return errors.New("a document has no kind")
 	}
 	for _, item := range o.Flatten() {
-		key := item.Key()
+		key, printed := item.Key(), item
 		if key.Kind == "" {
 			return errors.New("an item of a List has no kind")
 		}
@@ -48,7 +50,7 @@ func (p *Place) Add(o object.Object, from string, line int) error {
 		if prefix := item.Str("metadata", "generateName"); key.Name == "" && prefix != "" {
 			key.Name = fmt.Sprint(prefix, len(p.Docs))
 		}
-		p.Docs = append(p.Docs, Doc{key, item, from, line})
+		p.Docs = append(p.Docs, Doc{key, item, from, line, printed})
 	}
 	return nil
 }

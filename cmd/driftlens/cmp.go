@@ -1,0 +1,102 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/internal/object"
+)
+
+func newCMPCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cmp",
+		Short: "Run as an Argo CD config management plugin",
+		Args:  cobra.NoArgs,
+		// Help with exit 0 would reach Argo CD as an app's manifests.
+		RunE: func(*cobra.Command, []string) error { return errors.New("cmp needs a command: generate or parameters") },
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "generate",
+		Short: "Print the manifests of the current folder, by the variables that Argo CD sets",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return generateManifests(cmd) },
+	}, &cobra.Command{
+		Use:   "parameters",
+		Short: "Print the plugin's parameters, for Argo CD's form",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(new(pluginSettings).parameters())
+		},
+	})
+	return cmd
+}
+
+// generateManifests prints nothing until all has gone well.
+func generateManifests(cmd *cobra.Command) error {
+	settings, err := readPluginSettings()
+	if err != nil {
+		return err
+	}
+	checker := check.New(0, 0)
+	defer checker.Close()
+	objects, findings, err := checker.Generate(cmd.Context(), settings.Plugin)
+	if err != nil {
+		return err
+	}
+	if err := blockSync(findings, settings.failOn); err != nil {
+		return err
+	}
+	if settings.report == "true" {
+		if objects, err = withReport(objects, findings, settings.Plugin); err != nil {
+			return err
+		}
+	}
+	var stream strings.Builder
+	for _, o := range objects {
+		stream.WriteString("---\n" + object.YAML(o))
+	}
+	_, err = io.WriteString(cmd.OutOrStdout(), stream.String())
+	return err
+}
+
+func readPluginSettings() (*pluginSettings, error) {
+	s := &pluginSettings{Plugin: check.Plugin{
+		Instance: os.Getenv("ARGOCD_APP_NAME"), Namespace: os.Getenv("ARGOCD_APP_NAMESPACE"), KubeVersion: os.Getenv("KUBE_VERSION"),
+		APIVersions: strings.FieldsFunc(os.Getenv("KUBE_API_VERSIONS"), func(r rune) bool { return r == ',' }),
+	}}
+	if s.Instance == "" {
+		return nil, errors.New("ARGOCD_APP_NAME is not set; Argo CD runs this command, and `driftlens render` is the one for a shell")
+	}
+	if err := s.read(os.Getenv("ARGOCD_APP_PARAMETERS")); err != nil {
+		return nil, err
+	}
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	s.Root, s.Dir = repositoryRoot(here, os.Getenv("ARGOCD_APP_SOURCE_PATH"))
+	return s, err
+}
+
+// repositoryRoot finds the folder above here from which the source's path leads to here. Argo CD can be set to send
+// only a subtree, in which just the end of the path is left.
+func repositoryRoot(here, sourcePath string) (root, dir string) {
+	for dir = path.Clean("/" + sourcePath)[1:]; dir != ""; _, dir, _ = strings.Cut(dir, "/") {
+		for root = here; ; root = filepath.Dir(root) {
+			if reached, _ := filepath.EvalSymlinks(filepath.Join(root, dir)); reached == here {
+				return root, dir
+			} else if root == filepath.Dir(root) {
+				break
+			}
+		}
+	}
+	return here, "."
+}
