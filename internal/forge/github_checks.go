@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,7 +53,11 @@ func (g githubProject) setCheckRun(ctx context.Context, client *github.Client, s
 			return err
 		}
 	}
-	left := all[min(run.GetOutput().GetAnnotationsCount(), len(all)):]
+	return g.finishRun(ctx, client, run.GetID(), digest, s, all[min(run.GetOutput().GetAnnotationsCount(), len(all)):])
+}
+
+// finishRun sends the annotations that are left, and the conclusion with the last of them.
+func (g githubProject) finishRun(ctx context.Context, client *github.Client, id int64, digest string, s status, left []*github.CheckRunAnnotation) error {
 	for {
 		batch := left[:min(len(left), annotationsPerCall)]
 		update := github.UpdateCheckRunOptions{
@@ -65,7 +70,11 @@ func (g githubProject) setCheckRun(ctx context.Context, client *github.Client, s
 				update.Conclusion = new(string(success))
 			}
 		}
-		if _, _, err := client.Checks.UpdateCheckRun(ctx, g.owner, g.repo, run.GetID(), update); err != nil || len(left) == 0 {
+		_, _, err := client.Checks.UpdateCheckRun(ctx, g.owner, g.repo, id, update)
+		if len(batch) > 0 && refusedWith(err, http.StatusUnprocessableEntity) {
+			// The run has to end, even if without the annotations that GitHub will not take.
+			left = nil
+		} else if err != nil || len(left) == 0 {
 			return err
 		}
 	}

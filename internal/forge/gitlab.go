@@ -1,10 +1,12 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,28 +111,33 @@ func (g gitlabProject) setStatus(ctx context.Context, pull Pull, s status) error
 	if len(s.link) > 255 {
 		s.link = ""
 	}
-	old, err := g.latestStatus(ctx, pull.Head)
+	all, err := g.statuses(ctx, pull.Head)
 	if err != nil {
 		return err
 	}
-	waiting := old.Status == string(gitlab.Pending) || old.Status == string(gitlab.Running)
-	if waiting && s.state == pending || (status{state: state(old.Status), description: old.Description, link: old.TargetURL}).covers(s) {
-		return nil
+	target, err := g.pipeline(ctx, pull)
+	if err != nil {
+		return err
 	}
-	options := &gitlab.SetCommitStatusOptions{
-		State: gitlab.BuildStateValue(s.state), Name: new(checkName), Description: &s.description, TargetURL: optional(s.link),
-	}
-	// A pending status is cleared only in the pipeline that it joined.
-	pipeline, ref := old.PipelineID, old.Ref
-	if !waiting {
-		if pipeline, ref, err = g.pipeline(ctx, pull); err != nil {
-			return err
+	// The merge request's pipeline often starts after our pending status has made one of its own. The result has to
+	// reach both: the one gates the merge, and the other would wait for ever.
+	old := &gitlab.CommitStatus{}
+	for _, other := range all {
+		switch at := (gitlabPipeline{other.PipelineID, other.Ref}); {
+		case s.state == pending && other.TargetURL != "" && other.TargetURL == s.link:
+			return nil
+		case at == target || target.id == 0 && at.ref == target.ref:
+			old = other
+		case s.state != pending && isWaiting(other):
+			if err := g.postStatus(ctx, pull.Head, at, s); err != nil {
+				return err
+			}
 		}
 	}
-	if options.Ref = optional(ref); pipeline != 0 {
-		options.PipelineID = &pipeline
+	if isWaiting(old) && s.state == pending || (status{state: state(old.Status), description: old.Description, link: old.TargetURL}).covers(s) {
+		return nil
 	}
-	err = g.postStatus(ctx, pull.Head, options)
+	err = g.postStatus(ctx, pull.Head, target, s)
 	if r, ok := errors.AsType[*refusal](err); ok && strings.Contains(r.message, "Cannot transition status") {
 		if s.state == pending || old.Status == string(s.state) {
 			return nil
@@ -139,8 +146,12 @@ func (g gitlabProject) setStatus(ctx context.Context, pull Pull, s status) error
 	return err
 }
 
-// latestStatus returns an empty status where the commit has none of ours.
-func (g gitlabProject) latestStatus(ctx context.Context, sha string) (gitlab.CommitStatus, error) {
+func isWaiting(s *gitlab.CommitStatus) bool {
+	return s.Status == string(gitlab.Pending) || s.Status == string(gitlab.Running)
+}
+
+// statuses returns a commit's statuses of our name, oldest first.
+func (g gitlabProject) statuses(ctx context.Context, sha string) ([]*gitlab.CommitStatus, error) {
 	all, err := allPages(ctx, func(page int) ([]*gitlab.CommitStatus, int, error) {
 		options := &gitlab.GetCommitStatusesOptions{ListOptions: gitlabPage(page), Name: new(checkName)}
 		list, response, err := g.client.Commits.GetCommitStatuses(g.path, sha, options, gitlab.WithContext(ctx))
@@ -149,33 +160,41 @@ func (g gitlabProject) latestStatus(ctx context.Context, sha string) (gitlab.Com
 		}
 		return list, int(response.NextPage), nil
 	})
-	var latest gitlab.CommitStatus
-	for _, s := range all {
-		if s.Name == checkName && s.ID >= latest.ID {
-			latest = *s
-		}
-	}
-	return latest, err
+	slices.SortFunc(all, func(a, b *gitlab.CommitStatus) int { return cmp.Compare(a.ID, b.ID) })
+	return all, err
+}
+
+// gitlabPipeline has no id where GitLab is to find or make the pipeline of ref.
+type gitlabPipeline struct {
+	id  int64
+	ref string
 }
 
 // pipeline says where a new status belongs: in the merge request's own pipeline, which is the one that gates it.
-func (g gitlabProject) pipeline(ctx context.Context, pull Pull) (id int64, ref string, err error) {
+func (g gitlabProject) pipeline(ctx context.Context, pull Pull) (gitlabPipeline, error) {
 	mr, _, err := g.client.MergeRequests.GetMergeRequest(g.path, int64(pull.Number), nil, gitlab.WithContext(ctx))
 	if err != nil {
-		return 0, "", err
+		return gitlabPipeline{}, err
 	}
 	if p := mr.HeadPipeline; p != nil && p.SHA == pull.Head && p.ProjectID == mr.TargetProjectID {
-		return p.ID, p.Ref, nil
+		return gitlabPipeline{p.ID, p.Ref}, nil
 	}
 	// A fork's branch may be called main, and must not start a pipeline of ours by that name.
 	if mr.SourceProjectID != mr.TargetProjectID {
-		return 0, fmt.Sprintf("refs/merge-requests/%d/head", pull.Number), nil
+		return gitlabPipeline{ref: fmt.Sprintf("refs/merge-requests/%d/head", pull.Number)}, nil
 	}
-	return 0, mr.SourceBranch, nil
+	return gitlabPipeline{ref: mr.SourceBranch}, nil
 }
 
 // postStatus tries again while GitLab says that another update of the commit is under way.
-func (g gitlabProject) postStatus(ctx context.Context, sha string, options *gitlab.SetCommitStatusOptions) error {
+func (g gitlabProject) postStatus(ctx context.Context, sha string, pipeline gitlabPipeline, s status) error {
+	options := &gitlab.SetCommitStatusOptions{
+		State: gitlab.BuildStateValue(s.state), Name: new(checkName), Ref: optional(pipeline.ref),
+		Description: &s.description, TargetURL: optional(s.link),
+	}
+	if pipeline.id != 0 {
+		options.PipelineID = &pipeline.id
+	}
 	for wait := 100 * time.Millisecond; ; wait *= 2 {
 		_, _, err := g.client.Commits.SetCommitStatus(g.path, sha, options, gitlab.WithContext(ctx))
 		if !refusedWith(err, http.StatusConflict) || wait > time.Second {
