@@ -23,7 +23,7 @@ func (c *child) standIns(request rendered.Request, budget *lab.Budget) ([]byte, 
 	for _, u := range original.units {
 		if release, ok := u.(helmUnit); ok {
 			secrets := release.Secrets()
-			known.Data, known.Literals = secrets.Data, secrets.Literals
+			known = standin.Known{Data: secrets.Data, Literals: secrets.Literals, Names: release.PublishedNames()}
 		}
 	}
 	for key := range original.docs {
@@ -39,6 +39,9 @@ func (c *child) standIns(request rendered.Request, budget *lab.Budget) ([]byte, 
 		changed, err := c.loader(0, request, budget).render(false)
 		return err == nil && slices.Equal(changed.kinds(), original.kinds())
 	})
+	if budget.Spent {
+		err = errors.New("the chart refuses the stand-ins for too many secrets")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name, err)
 	}

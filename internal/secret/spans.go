@@ -32,15 +32,20 @@ func Spans(text string) []Span {
 			spans = append(spans, Span{at[4], at[5]})
 		}
 	}
-	offset, blockIndent, previous := 0, -1, ""
+	offset, blockIndent, mapIndent, previous := 0, -1, -1, ""
 	for line := range strings.Lines(text) {
 		body := strings.TrimRight(line, " \t\r\n")
 		indent := len(body) - len(strings.TrimLeft(body, " \t"))
 		var found []Span
 		if blockIndent >= 0 && (indent > blockIndent || body == "") {
 			found = []Span{{indent, len(body)}}
+		} else if key, _, ok := strings.Cut(body, ": "); ok && mapIndent >= 0 && indent > mapIndent {
+			found = []Span{valueSpan(body, len(key)+2, true)}
 		} else {
-			blockIndent, found = -1, lineSpans(body, previous)
+			blockIndent, mapIndent, found = -1, -1, lineSpans(body, previous)
+			if strings.EqualFold(body[indent:], "passwords:") {
+				mapIndent = indent
+			}
 			if _, opensBlock := scrubLine(body); opensBlock {
 				blockIndent = indent
 			}

@@ -15,6 +15,7 @@ type form int
 const (
 	usual form = iota
 	mixed
+	letters
 	hex8
 	hex32
 	hex64
@@ -94,6 +95,8 @@ func spell(text string, f form, i int) string {
 	switch f {
 	case mixed:
 		return fmt.Sprintf("Stand-In_%06d!", i)
+	case letters:
+		return strings.Map(func(r rune) rune { return r - '0' + 'a' }, fmt.Sprintf("%012d", i))
 	case hex8:
 		return fmt.Sprintf("a%07d", i)
 	case hex32:

@@ -18,7 +18,7 @@ type Known struct {
 	Data []object.Path
 	// Literals is the text of secrets, from this file or another.
 	Literals []string
-	// Names are those of the rendered Secrets, to which a value may refer.
+	// Names are public names of Secrets, which a key such as secret or encryptionKey may refer to.
 	Names []string
 }
 

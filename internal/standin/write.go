@@ -94,7 +94,7 @@ func eachLine(text string, replace func(string) string) string {
 // copies finds the known secrets in text. One that is an ordinary word counts only whole, and where wanted says so.
 func (f *file) copies(text string, wanted func(literal string) bool) (spans []secret.Span) {
 	joins := func(at int) bool {
-		return at >= 0 && at < len(text) && (unicode.IsLetter(rune(text[at])) || unicode.IsDigit(rune(text[at])))
+		return at >= 0 && at < len(text) && (unicode.IsLetter(rune(text[at])) || unicode.IsDigit(rune(text[at])) || text[at] == '-' || text[at] == '_')
 	}
 	for literal := range f.literals {
 		for at := 0; ; {

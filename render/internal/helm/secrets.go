@@ -41,6 +41,17 @@ func (r *Release) Secrets() Secrets {
 	return out
 }
 
+// PublishedNames returns the defaults of a chart from a repository that stand under a key named secret. They name
+// a Secret, and anyone can read them.
+func (r *Release) PublishedNames() (names []string) {
+	object.Leaves(r.chart.helm.Values, func(path object.Path, value any) {
+		if name, _ := value.(string); name != "" && path.LastKey() == "secret" && len(r.chart.homes) == 0 {
+			names = append(names, name)
+		}
+	})
+	return names
+}
+
 // SuspectedSecrets is for a release that does not render, where no experiment can be made: it takes every
 // string that a template with a Secret may read.
 func (r *Release) SuspectedSecrets() Secrets {
