@@ -18,6 +18,8 @@ have() {
   kubectl) [[ $(kubectl version --client 2>/dev/null) =~ Client\ Version:\ v1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= ${kubernetes#*.} - 1)) ;;
   # Some builds print no version. Formatters came with version 2.
   golangci-lint) [[ $(golangci-lint --help 2>/dev/null) == *formatters* ]] ;;
+  # Debian keeps PostgreSQL's server off PATH.
+  initdb) type -P initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ;;
   *) type -P "$1" >/dev/null ;;
   esac
 }
@@ -33,6 +35,7 @@ from_conda() {
   kubectl) package=kubernetes-client=$kubernetes ;;
   helm) package=kubernetes-helm=3 ;;
   kustomize) package=kustomize=5 ;;
+  initdb) package=postgresql ;;
   gitea) package=gitea=1.25 ;;
   golangci-lint) package=golangci-lint=2.12 ;;
   *) package=$1 ;;
@@ -66,7 +69,7 @@ from_go() {
   esac
 }
 
-(($#)) || set -- kube-apiserver kube-controller-manager etcd kubectl helm kustomize gitea
+(($#)) || set -- kube-apiserver kube-controller-manager etcd kubectl helm kustomize gitea initdb
 for program; do
   have "$program" && continue
   echo "tools: getting $program" >&2

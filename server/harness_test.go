@@ -21,6 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	check.ServeIfChild()
+	serveIfReplica()
 	os.Exit(m.Run())
 }
 

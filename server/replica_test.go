@@ -1,0 +1,84 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"testing"
+
+	"github.com/driftlens/driftlens/internal/testenv"
+)
+
+const replicaVariable = "DRIFTLENS_TEST_REPLICA"
+
+// serveIfReplica makes the test program a service, so that a test can kill one.
+func serveIfReplica() {
+	text := os.Getenv(replicaVariable)
+	if text == "" {
+		return
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	var options Options
+	err := json.Unmarshal([]byte(text), &options)
+	if err == nil {
+		err = Run(ctx, options)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+	os.Exit(0)
+}
+
+// replica is a service in a process of its own. Its stop kills it.
+type replica struct {
+	running
+	process *exec.Cmd
+	// log is the path of its log.
+	log string
+}
+
+func startReplica(t *testing.T, options Options) replica {
+	t.Helper()
+	options.Listen = fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
+	if options.Data == "" {
+		options.Data = t.TempDir()
+	}
+	text, _ := json.Marshal(options)
+	log, err := os.CreateTemp(t.TempDir(), "log")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	program, _ := os.Executable()
+	cmd := exec.Command(program)
+	cmd.Env, cmd.Stderr = append(os.Environ(), replicaVariable+"="+string(text)), log
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	r := replica{running{T: t, url: "http://" + options.Listen}, cmd, log.Name()}
+	r.stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	t.Cleanup(func() {
+		if r.stop(); t.Failed() {
+			logged := r.logged()
+			t.Log(logged[max(0, len(logged)-4000):])
+		}
+	})
+	if !testenv.Eventually(func() bool {
+		response, err := http.Get(r.url + "/readyz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	}) {
+		t.Fatal("the replica did not start")
+	}
+	return r
+}
+
+func (r replica) logged() string {
+	data, _ := os.ReadFile(r.log)
+	return string(data)
+}
