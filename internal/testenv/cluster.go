@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -17,7 +18,9 @@ import (
 type Cluster struct {
 	// Kubeconfig has the contexts "admin" (the current one) and "guest", a user with no rights of its own.
 	Kubeconfig string
-	dir        string
+	// Server is the API server's URL.
+	Server string
+	dir    string
 }
 
 const kubeconfig = `apiVersion: v1
@@ -28,6 +31,14 @@ users: [{name: admin, user: {token: %q}}, {name: guest, user: {token: %q}}]
 contexts:
   - {name: admin, context: {cluster: local, user: admin}}
   - {name: guest, context: {cluster: local, user: guest}}
+`
+
+const accountKubeconfig = `apiVersion: v1
+kind: Config
+current-context: account
+clusters: [{name: local, cluster: {server: %q, certificate-authority: %q}}]
+users: [{name: account, user: {token: %q}}]
+contexts: [{name: account, context: {cluster: local, user: account}}]
 `
 
 // StartCluster starts a control plane that stops when the test ends. It takes about five seconds.
@@ -44,6 +55,7 @@ func StartCluster(t testing.TB) *Cluster {
 	}
 	port, admin, guest := FreePort(t), rand.Text(), rand.Text()
 	server := fmt.Sprintf("https://127.0.0.1:%d", port)
+	c.Server = server
 	Write(t, dir, Files{
 		"sa.key":     string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
 		"tokens.csv": admin + ",admin,admin,system:masters\n" + guest + ",guest,guest\n",
@@ -79,6 +91,15 @@ func (c *Cluster) StartControllers(t testing.TB) {
 func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
 	return Run(t, "", stdin, "kubectl", append([]string{"--kubeconfig", c.Kubeconfig, "--cache-dir", c.dir + "/cache"}, args...)...)
+}
+
+// AccountKubeconfig returns the path of a kubeconfig that signs in with a real token of a ServiceAccount.
+func (c *Cluster) AccountKubeconfig(t testing.TB, namespace, name string) string {
+	t.Helper()
+	token := strings.TrimSpace(c.Kubectl(t, "", "create", "token", name, "--namespace", namespace))
+	dir := t.TempDir()
+	Write(t, dir, Files{"kubeconfig": fmt.Sprintf(accountKubeconfig, c.Server, c.dir+"/certs/apiserver.crt", token)})
+	return filepath.Join(dir, "kubeconfig")
 }
 
 // Eventually polls until the condition holds, for at most three minutes.
