@@ -46,6 +46,8 @@ type Request struct {
 	// Pull and Watch say who asked, where the service itself did.
 	Pull  *Pull  `json:"pull,omitempty"`
 	Watch string `json:"watch,omitempty"`
+	// WhatIf is the id of the check whose files were edited for this one.
+	WhatIf string `json:"whatIf,omitempty"`
 }
 
 // Chart is a published chart with values.
