@@ -93,6 +93,8 @@ type Check struct {
 type Outcome struct {
 	Error, Verdict string
 	Report         []byte
+	// Detail is the JSON of what the pages show beyond the report. Of the ways to read a check, only Store.Outcome sets it.
+	Detail []byte
 }
 
 // details is the part of a Request that has no columns.
@@ -101,14 +103,14 @@ type details struct {
 	Pull  *Pull  `json:"pull,omitempty"`
 }
 
-const columns = `id, status, repo, ref, base, path, cluster, watch, details, stage, commits, superseded_by, attempts, error, verdict,
+const columns = `id, status, repo, ref, base, path, cluster, watch, what_if, details, stage, commits, superseded_by, attempts, error, verdict,
 	created_at, finished_at`
 
 func scan(row interface{ Scan(...any) error }) (c Check, err error) {
 	var text []byte
 	var created int64
 	var finished sql.NullInt64
-	err = row.Scan(&c.ID, &c.Status, &c.Repo, &c.Ref, &c.Base, &c.Path, &c.Cluster, &c.Watch, &text, &c.Stage, &c.Commits,
+	err = row.Scan(&c.ID, &c.Status, &c.Repo, &c.Ref, &c.Base, &c.Path, &c.Cluster, &c.Watch, &c.WhatIf, &text, &c.Stage, &c.Commits,
 		&c.SupersededBy, &c.Attempts, &c.Error, &c.Verdict, &created, &finished)
 	if errors.Is(err, sql.ErrNoRows) {
 		return c, ErrNotFound
@@ -154,7 +156,7 @@ type Filter struct {
 	Limit int
 }
 
-// List returns checks without their reports, newest first, and a cursor where there are more.
+// List returns checks without their reports, newest first, and a cursor where there are more. It leaves out what-ifs.
 func (s *Store) List(ctx context.Context, f Filter) (checks []Check, next string, err error) {
 	if f.Limit <= 0 {
 		f.Limit = 50
@@ -183,7 +185,7 @@ func (s *Store) List(ctx context.Context, f Filter) (checks []Check, next string
 }
 
 func (f Filter) condition() (where string, args []any, err error) {
-	where = "1 = 1"
+	where = "what_if = ''"
 	and := func(condition string, values ...any) {
 		for _, value := range values {
 			args = append(args, value)

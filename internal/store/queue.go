@@ -25,6 +25,9 @@ func (r Request) key() string {
 // queued; where one is running, only for a Pull, as a branch may have moved since that one read it.
 // A Pull's check supersedes the unfinished ones of the same pull request.
 func (s *Store) Create(ctx context.Context, r Request) (c Check, err error) {
+	if r.WhatIf != "" {
+		return c, errors.New("a what-if cannot be queued")
+	}
 	shared := `status = 'queued'`
 	if r.Pull != nil {
 		shared = unfinished

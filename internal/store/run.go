@@ -92,8 +92,9 @@ func (s *Store) handBack(ctx context.Context, c Check) error {
 
 // keep stores an outcome. It waits for a database that is away or full, rather than have the check run again.
 func (s *Store) keep(ctx context.Context, c Check) error {
+	packed := pack(c.Detail)
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
-		err := s.transact(ctx, func(tx *sql.Tx) error { return s.finish(ctx, tx, c) })
+		err := s.transact(ctx, func(tx *sql.Tx) error { return s.finish(ctx, tx, c, packed) })
 		if err == nil {
 			return nil
 		}
@@ -104,7 +105,7 @@ func (s *Store) keep(ctx context.Context, c Check) error {
 	}
 }
 
-func (s *Store) finish(ctx context.Context, tx *sql.Tx, c Check) error {
+func (s *Store) finish(ctx context.Context, tx *sql.Tx, c Check, packed []byte) error {
 	status := Done
 	if c.Report == nil {
 		status = Failed
@@ -116,7 +117,7 @@ func (s *Store) finish(ctx context.Context, tx *sql.Tx, c Check) error {
 		return err
 	}
 	if status == Done {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO reports (id, report) VALUES ($1, $2)`, c.ID, string(c.Report)); err != nil {
+		if err := insertReport(ctx, tx, c.ID, c.Report, packed); err != nil {
 			return err
 		}
 	}
