@@ -14,10 +14,15 @@ demo: build
 test: tools
 	set -o pipefail; go test -timeout 40m -v ./... 2>&1 | awk -f scripts/test-summary.awk
 
-lint:
+lint: web/node_modules/.package-lock.json
 	@scripts/tools.sh golangci-lint
 	go vet ./...
 	golangci-lint run
+	npm --prefix web run --silent lint
+
+# Node is needed for linting only. npm writes this file at the end of an install.
+web/node_modules/.package-lock.json: web/package.json web/package-lock.json
+	npm --prefix web ci --ignore-scripts --no-audit --no-fund
 
 tools:
 	@scripts/tools.sh
