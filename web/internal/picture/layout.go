@@ -109,19 +109,22 @@ func gather(first *node, seen map[*node]bool) *group {
 		seen[n], *list = true, append(*list, n)
 		return true
 	}
-	take(&g.Fields, first)
-	for i := 0; i < len(g.Fields); i++ {
-		for _, e := range g.Fields[i].edges {
-			list := &g.Workloads
-			if e.other.column == values {
-				list = &g.Values
-			}
-			if take(list, e.other) {
-				for _, field := range e.other.neighbours(fields) {
+	follow := func(list *[]*node, nodes []*node) {
+		for _, n := range nodes {
+			if take(list, n) {
+				for _, field := range n.neighbours(fields) {
 					take(&g.Fields, field)
 				}
 			}
 		}
+	}
+	take(&g.Fields, first)
+	for i := 0; i < len(g.Fields); i++ {
+		// A shared value comes after a field's own, and so next to the following field.
+		causes := g.Fields[i].neighbours(values)
+		slices.SortStableFunc(causes, func(a, b *node) int { return cmp.Compare(len(a.edges), len(b.edges)) })
+		follow(&g.Values, causes)
+		follow(&g.Workloads, g.Fields[i].neighbours(workloads))
 	}
 	return g
 }

@@ -151,13 +151,13 @@ func TestTimelineLetters(t *testing.T) {
 
 func TestTimelineTimes(t *testing.T) {
 	h := history(5)
-	for i, age := range []time.Duration{72 * time.Hour, 5 * time.Minute, 3 * time.Hour, -time.Hour} {
+	for i, age := range []time.Duration{72 * time.Hour, 5 * time.Minute, 190 * time.Minute, -time.Hour} {
 		h.Revisions[i].Created = now.Add(-age)
 	}
 	h.Revisions[4].Created = time.Time{}
 	const cell = `</th><td>(?:<time.*?>)?(.*?)<`
 	html := strings.ReplaceAll(drawn(t)(Timeline(h, now)), "\u00a0", " ")
-	matches(t, html, cell, "3 days ago", "5 min ago", "3 h ago", "just now", "not known")
+	matches(t, html, cell, "3 days ago", "5 min ago", "3 h 10 min ago", "just now", "not known")
 	matches(t, html, `"row">(\d).*came back`, "3")
 	matches(t, drawn(t)(Timeline(history(1), time.Time{})), cell, "4\u00a0Mar 2026 11:35")
 }

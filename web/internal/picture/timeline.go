@@ -85,8 +85,11 @@ func when(t, now time.Time) string {
 		return t.UTC().Format("2\u00a0Jan 2006 15:04")
 	case age < time.Minute:
 		return "just now"
-	case age < 2*time.Hour:
+	case age < time.Hour:
 		return fmt.Sprintf("%d\u00a0min ago", age/time.Minute)
+	case age < day && age%time.Hour >= time.Minute:
+		// The revisions of a loop are minutes apart.
+		return fmt.Sprintf("%d\u00a0h %d\u00a0min ago", age/time.Hour, age%time.Hour/time.Minute)
 	case age < 2*day:
 		return fmt.Sprintf("%d\u00a0h ago", age/time.Hour)
 	default:
