@@ -212,7 +212,7 @@ func (c *comment) remainder(r *Report, apps []App) {
 		gaps = append(gaps, each(a.gaps(), inApp)...)
 		silenced = append(silenced, each(each(a.Silenced, Finding.silence), inApp)...)
 		if a.Error == "" {
-			statuses = append(statuses, a.title()+": "+r.status(a))
+			statuses = append(statuses, a.title()+": "+r.Summary(a))
 		}
 	}
 	gaps = append(gaps, r.NotChecked...)

@@ -19,7 +19,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	m.items("May restart", mayRestart)
 	for _, a := range apps {
 		if a.quiet() {
-			quiet = append(quiet, a.title()+": "+r.status(a))
+			quiet = append(quiet, a.title()+": "+r.Summary(a))
 		} else {
 			m.app(r, a)
 		}
@@ -59,7 +59,7 @@ func (m *markdown) app(r *Report, a App) {
 	if a.Error != "" {
 		m.paragraph("**Could not be checked:** %s", escape(a.Error))
 	} else {
-		m.paragraph("%s.", escape(r.status(a)))
+		m.paragraph("%s.", escape(r.Summary(a)))
 	}
 	for _, f := range worstFirst(a.Findings) {
 		old := ""

@@ -34,8 +34,21 @@ func (a App) rank() int {
 	return 7
 }
 
-func (r *Report) worstApps() []App {
-	return slices.SortedStableFunc(slices.Values(r.Apps), func(a, b App) int { return a.rank() - b.rank() })
+// WorstFirst returns the indexes of the apps, in the order in which they should be read.
+func (r *Report) WorstFirst() []int {
+	order := make([]int, len(r.Apps))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return r.Apps[a].rank() - r.Apps[b].rank() })
+	return order
+}
+
+func (r *Report) worstApps() (apps []App) {
+	for _, i := range r.WorstFirst() {
+		apps = append(apps, r.Apps[i])
+	}
+	return apps
 }
 
 // quiet reports whether there is nothing to say of an app but its status.
@@ -47,8 +60,8 @@ func (a App) quiet() bool {
 		})
 }
 
-// status sums up an app in a few words. It claims only what was compared.
-func (r *Report) status(a App) string {
+// Summary sums up an app in a few words. It claims only what was compared.
+func (r *Report) Summary(a App) string {
 	var changed, hooks int
 	sync := map[Sync]int{}
 	for _, resource := range a.Resources {

@@ -75,11 +75,11 @@ func (b *block) app(r *Report, a App) {
 		b.add(alarm, a.title()+": could not be checked: "+oneLine(a.Error))
 		return
 	case a.quiet():
-		b.add(plain, a.title()+": "+r.status(a))
+		b.add(plain, a.title()+": "+r.Summary(a))
 		return
 	}
 	b.gap()
-	b.wrap(bold, "", "    ", a.title()+": "+r.status(a))
+	b.wrap(bold, "", "    ", a.title()+": "+r.Summary(a))
 	b.items("  ", "Restarts", each(a.Restarts, Workload.describe))
 	b.items("  ", "May restart", each(a.MayRestart, Workload.describe))
 	for _, s := range r.sections(a) {

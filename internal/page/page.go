@@ -2,12 +2,16 @@
 package page
 
 import (
+	"errors"
 	"time"
 
 	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/internal/store"
 	"github.com/driftlens/driftlens/report"
 )
+
+// ErrNotFound means that a page names an app, resource or view that its report lacks.
+var ErrNotFound = errors.New("the report has no such part")
 
 // Page is one of the types here that embed Frame.
 type Page interface{ Surroundings() Frame }
@@ -74,7 +78,7 @@ type App struct {
 type Lines struct {
 	App
 	Resource int
-	// View is "change" or "live".
+	// View is "change", "live" or "head".
 	View string
 	// From and To choose rows; To is zero for the resource's whole folded body.
 	From, To int
