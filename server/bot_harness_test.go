@@ -87,7 +87,7 @@ func startBot(t *testing.T, forge forgetest.Server, projects, more string) *botS
 		"token": account.Token + "\n", "key": string(account.AppKey) + "\n", "hook": account.WebhookSecret, "password": botValuesLogin,
 		"live.yaml": live.Replace(botWebDeployment),
 		"config.yaml": fmt.Sprintf(`publicURL: %s
-allowRepos: [%q, "%s/*"]
+allowRepos: [%q]
 credentials: [{url: %[2]q, username: reader, passwordFile: password}]
 clusters: [{name: prod, server: "https://kubernetes.default.svc", snapshot: live.yaml}]
 forges:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -134,6 +135,9 @@ func testBotFork(t *testing.T, p *botProject) {
 		number, sha := p.OpenFromFork(t, test.files)
 		checked, stored := p.linked(p.wantResult(i+2, sha, test.state))
 		all := p.comment(number, "fork", test.says).Body + stored
+		if test.state == "success" {
+			all += p.whatIf(checked.ID)
+		}
 		if checked.Report.Live != "" || strings.Contains(all, botLiveOnly) || strings.Contains(all, botPrivateOnly) {
 			t.Errorf("a fork sees too much:\n%s", all)
 		}
@@ -141,6 +145,21 @@ func testBotFork(t *testing.T, p *botProject) {
 	if p.service.valuesLogins.Load() != logins {
 		t.Error("a fork's check sent a configured credential")
 	}
+}
+
+// whatIf edits a check's values, and returns all that the result shows.
+func (p *botProject) whatIf(id string) string {
+	p.t.Helper()
+	s := running{T: p.t, url: p.service.url}
+	field := regexp.MustCompile(`name="(file-\d+)"`).FindStringSubmatch(s.call("GET", checkPath(id)+"/apps/0", "").body)
+	if field == nil {
+		p.t.Fatal("nothing can be edited")
+	}
+	path := "/api/v1/checks/" + s.ledTo(s.submit(checkPath(id)+"/apps/0/what-if", field[1], "replicas: 7\n"))
+	if got := s.decode(s.call("GET", path, ""), http.StatusOK); got.Report.Live != "" {
+		p.t.Errorf("a fork's what-if has live state: %+v", got.Report)
+	}
+	return s.call("GET", path+"/report?format=html", "").body
 }
 
 func testBotPastedMarker(t *testing.T, p *botProject) {
@@ -199,7 +218,7 @@ func testBotNewerPush(t *testing.T, p *botProject) {
 	if checked, _ := p.linked(pending); checked.Status != store.Failed || !strings.Contains(checked.Error, "superseded") {
 		t.Errorf("the older check is %+v", checked)
 	}
-	if status := p.Status(t, old); status.State == "success" {
+	if status := p.Status(t, old); status.State != "failure" {
 		t.Errorf("the older commit is left as %+v", status)
 	}
 }
@@ -296,7 +315,7 @@ func TestBotConfiguration(t *testing.T) {
 		whole + "projects: [{name: a/b}], app: {id: 1}":           "only kind github",
 		whole + "projects: [{name: a/b}]}, {" + whole:             "two forges",
 	} {
-		file := configFile(t, "allowRepos: ['https://git.example.com/*']\nforges: [{"+entry+"}]\n")
+		file := configFile(t, "# The projects need no allowRepos.\nforges: [{"+entry+"}]\n")
 		err := Run(t.Context(), Options{Listen: "127.0.0.1:0", Data: t.TempDir(), ConfigFile: file})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), filepath.Base(file)+":2") {
 			t.Errorf("%s: got %v, want %q", entry, err, want)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/driftlens/driftlens/internal/source"
+	"github.com/driftlens/driftlens/server/internal/bot"
 	"github.com/driftlens/driftlens/server/internal/configfile"
 )
 
@@ -82,7 +83,7 @@ func (s *settings) loadSources(c *config, options Options) (err error) {
 			return c.file.At("allowRepos", i, err)
 		}
 	}
-	patterns := slices.Concat(c.AllowRepos, options.AllowRepos)
+	patterns := slices.Concat(c.AllowRepos, options.AllowRepos, bot.Repos(c.Forges))
 	if s.sources.Allow, err = source.NewAllowList(patterns); err != nil {
 		return fmt.Errorf("--allow-repo: %w", err)
 	}

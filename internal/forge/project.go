@@ -80,6 +80,15 @@ func (p *Project) Pending(ctx context.Context, pull Pull, link string) error {
 	return p.failed("setting the status", p.api.setStatus(ctx, pull, s))
 }
 
+// Superseded ends the pending status of a commit that is no longer the head. It is no success, as nothing was checked.
+func (p *Project) Superseded(ctx context.Context, pull Pull) error {
+	if p.invalid != nil {
+		return p.invalid
+	}
+	const why = "A newer push came before this commit was checked."
+	return p.failed("setting the status", p.api.setStatus(ctx, pull, status{state: errored, description: why, summary: why}))
+}
+
 func (p *Project) failed(doing string, err error) error {
 	if err == nil {
 		return nil

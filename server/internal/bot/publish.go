@@ -62,6 +62,9 @@ func (p *pull) show(ctx context.Context, now forge.Pull, result forge.Result) er
 	if err := p.store.SetState(ctx, p.finalKey(now.Head), true, memory); err != nil {
 		return err
 	}
+	if p.record.Pending != nil && p.record.Pending.Head == now.Head {
+		p.record.Pending = nil
+	}
 	return p.save(ctx)
 }
 

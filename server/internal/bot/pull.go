@@ -44,7 +44,9 @@ type record struct {
 	CheckID string
 	// Published is when the check was created whose result is shown.
 	Published time.Time
-	// Announced is the last check that got a pending status.
+	// Pending is the pull request as it was when a commit got a pending status that nothing has replaced yet.
+	// Announced is the check for which the forge has confirmed that.
+	Pending   *forge.Pull
 	Announced string
 	// Deliveries are the last webhooks that were acted on.
 	Deliveries []string

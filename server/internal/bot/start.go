@@ -47,7 +47,10 @@ func (p *pull) look(ctx context.Context, job pullChanged) error {
 		}
 	}
 	now, err := p.api.Pull(ctx, p.Number)
-	if err != nil || !now.Open {
+	if err != nil {
+		return err
+	}
+	if err := p.retirePending(ctx, now); err != nil || !now.Open {
 		return err
 	}
 	request := p.request(now)
@@ -105,6 +108,11 @@ func (p *pull) announce(ctx context.Context, now forge.Pull, c store.Check) erro
 	if final, err := p.hasResult(ctx, now.Head); err != nil || final {
 		return err
 	}
+	// A request that fails may still have had its effect.
+	p.record.Pending = &now
+	if err := p.save(ctx); err != nil {
+		return err
+	}
 	if err := p.api.Pending(ctx, now, p.link(c.ID)); err != nil {
 		return err
 	}
@@ -114,4 +122,25 @@ func (p *pull) announce(ctx context.Context, now forge.Pull, c store.Check) erro
 
 func (p *pull) hasResult(ctx context.Context, commit string) (bool, error) {
 	return p.store.State(ctx, p.finalKey(commit), new(bool))
+}
+
+// retirePending ends the pending status of a commit that is no longer the head, and so will get no result.
+func (p *pull) retirePending(ctx context.Context, now forge.Pull) error {
+	old := p.record.Pending
+	if old == nil || old.Head == now.Head {
+		return nil
+	}
+	final, err := p.hasResult(ctx, old.Head)
+	if err == nil && !final {
+		// After a forced push the commit may be gone, which must not hold up the new one.
+		if err = p.api.Superseded(ctx, *old); forge.Permanent(err) {
+			p.log.Warn("cannot end the status of an earlier commit", "pull", p.address.String(), "commit", old.Head, "error", err)
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	p.record.Pending, p.record.Announced = nil, ""
+	return p.save(ctx)
 }
