@@ -29,15 +29,35 @@ type repoRequest struct {
 	Cluster string `json:"cluster,omitempty"`
 }
 
+func (r repoRequest) request() store.Request {
+	return store.Request{Repo: r.Repo, Ref: r.Ref, Base: r.Base, Path: r.Path, Cluster: r.Cluster}
+}
+
+func (s *service) admitRepo(r repoRequest) *problem {
+	return cmp.Or(plainText(r.Repo, r.Ref, r.Base, r.Path, r.Cluster), s.admit(r.request()))
+}
+
 func (s *service) postCheck(c *gin.Context) {
 	var body repoRequest
 	wait, refusal := readWait(c)
 	if refusal == nil {
 		refusal = readBody(c, maxBodyBytes, &body)
 	}
-	request := store.Request{Repo: body.Repo, Ref: body.Ref, Base: body.Base, Path: body.Path, Cluster: body.Cluster}
 	if refusal == nil {
-		refusal = cmp.Or(plainText(body.Repo, body.Ref, body.Base, body.Path, body.Cluster), s.admit(request))
+		refusal = s.admitRepo(body)
+	}
+	if refusal != nil {
+		refusal.send(c)
+		return
+	}
+	s.start(c, body.request(), wait)
+}
+
+func (s *service) rerun(c *gin.Context) {
+	var request store.Request
+	wait, refusal := readWait(c)
+	if refusal == nil {
+		request, refusal = s.admitAgain(c, c.Param("id"))
 	}
 	if refusal != nil {
 		refusal.send(c)
@@ -46,37 +66,33 @@ func (s *service) postCheck(c *gin.Context) {
 	s.start(c, request, wait)
 }
 
-func (s *service) rerun(c *gin.Context) {
-	wait, refusal := readWait(c)
+// admitAgain returns the request of an earlier check, if it may run again.
+func (s *service) admitAgain(c *gin.Context, id string) (store.Request, *problem) {
+	old, refusal := s.peek(c, id)
 	if refusal != nil {
-		refusal.send(c)
-		return
+		return store.Request{}, refusal
 	}
-	old, ok := s.find(c, c.Param("id"))
-	if !ok {
-		return
+	if old.WhatIf != "" {
+		return store.Request{}, refuse(http.StatusConflict, "a what-if cannot run again; run check %s again instead", old.WhatIf)
 	}
 	// The configuration may have changed since the first run.
-	if refusal := s.admit(old.Request); refusal != nil {
-		refusal.send(c)
-		return
+	if refusal = s.admit(old.Request); refusal == nil && old.Pull != nil {
+		refusal = s.refuseOldHead(c, old)
 	}
-	if old.Pull == nil || s.isNewestHead(c, old) {
-		s.start(c, old.Request, wait)
-	}
+	return old.Request, refusal
 }
 
-// isNewestHead refuses the check of a commit that a push has replaced: run again, it would supersede that push's check.
-func (s *service) isNewestHead(c *gin.Context, old store.Check) bool {
+// refuseOldHead refuses the check of a commit that a push has replaced: run again, it would supersede that push's check.
+func (s *service) refuseOldHead(c *gin.Context, old store.Check) *problem {
 	ctx, cancel := storeContext(c)
 	defer cancel()
 	newest, _, err := s.store.List(ctx, store.Filter{Repo: old.Repo, Pull: old.Pull.Number, Limit: 1})
 	if err != nil {
-		storeError(c, err)
+		return storeProblem(c, err)
 	} else if len(newest) > 0 && newest[0].Ref != old.Ref {
-		refuse(http.StatusConflict, "the pull request has a newer commit; run check %s again instead", newest[0].ID).send(c)
+		return refuse(http.StatusConflict, "the pull request has a newer commit; run check %s again instead", newest[0].ID)
 	}
-	return !c.IsAborted()
+	return nil
 }
 
 func readWait(c *gin.Context) (bool, *problem) {
@@ -87,16 +103,25 @@ func readWait(c *gin.Context) (bool, *problem) {
 	return wait, nil
 }
 
-// start queues a request that was admitted, and answers.
-func (s *service) start(c *gin.Context, request store.Request, wait bool) {
+// accept queues a request that was admitted.
+func (s *service) accept(c *gin.Context, request store.Request) (store.Check, *problem) {
 	ctx, cancel := storeContext(c)
 	defer cancel()
 	check, err := s.submit(ctx, request)
 	if err != nil {
-		storeError(c, err)
-		return
+		return check, storeProblem(c, err)
 	}
 	s.log.Info("check accepted", "request", requestID(c), "check", check.ID)
+	return check, nil
+}
+
+// start accepts a request, and answers as the API does.
+func (s *service) start(c *gin.Context, request store.Request, wait bool) {
+	check, refusal := s.accept(c, request)
+	if refusal != nil {
+		refusal.send(c)
+		return
+	}
 	c.Header("Location", "/api/v1/checks/"+check.ID)
 	if wait {
 		s.await(c, check)
@@ -117,7 +142,7 @@ func (s *service) await(c *gin.Context, check store.Check) {
 		select {
 		case <-time.After(pause):
 		case <-c.Request.Context().Done():
-			clientLeft(c)
+			clientGone().send(c)
 			return
 		case <-stopping:
 			// A running check may yet finish in the drain. The answer has to be out before connections are closed.
@@ -135,6 +160,17 @@ func (s *service) getCheck(c *gin.Context) {
 	if check, ok := s.find(c, c.Param("id")); ok {
 		c.PureJSON(http.StatusOK, s.viewCheck(c, check))
 	}
+}
+
+// peek returns a check without its report.
+func (s *service) peek(c *gin.Context, id string) (store.Check, *problem) {
+	ctx, cancel := storeContext(c)
+	defer cancel()
+	check, err := s.store.Peek(ctx, id)
+	if err != nil {
+		return check, storeProblem(c, err)
+	}
+	return check, nil
 }
 
 // find returns a check, or answers why it cannot.

@@ -73,6 +73,12 @@ func (r chartRequest) validate() *problem {
 	return plainText(r.Chart, r.Repo, r.Version, r.KubeVersion)
 }
 
+func (r chartRequest) request() store.Request {
+	return store.Request{Chart: &store.Chart{
+		Name: r.Chart, Repo: r.Repo, Version: r.Version, Values: r.Values, Release: r.Release, Namespace: r.Namespace, KubeVersion: r.KubeVersion,
+	}}
+}
+
 // chartChecks takes requests to check a chart with posted values.
 type chartChecks struct {
 	service *service
@@ -88,38 +94,34 @@ func (h *chartChecks) post(c *gin.Context) {
 	var request store.Request
 	wait, refusal := readWait(c)
 	if refusal == nil {
-		request, refusal = h.read(c)
+		request, refusal = h.read(c, func() (body chartRequest, refusal *problem) {
+			refusal = readBody(c, maxChartBodyBytes, &body)
+			return body, refusal
+		})
 	}
-	switch {
-	case c.Request.Context().Err() != nil:
-		clientLeft(c)
-	case refusal != nil:
+	if refusal != nil {
 		refusal.send(c)
-	default:
-		h.service.start(c, request, wait)
+		return
 	}
+	h.service.start(c, request, wait)
 }
 
 // read returns a request that may be stored: its values hold stand-ins for their secrets.
-func (h *chartChecks) read(c *gin.Context) (store.Request, *problem) {
+func (h *chartChecks) read(c *gin.Context, decode func() (chartRequest, *problem)) (store.Request, *problem) {
 	if !h.requests.TryAcquire(1) {
 		return store.Request{}, chartsBusy()
 	}
 	defer h.requests.Release(1)
-	var body chartRequest
-	if refusal := readBody(c, maxChartBodyBytes, &body); refusal != nil {
-		return store.Request{}, refusal
+	body, refusal := decode()
+	request := body.request()
+	if refusal == nil {
+		refusal = cmp.Or(body.validate(), h.service.admit(request))
 	}
-	if refusal := body.validate(); refusal != nil {
-		return store.Request{}, refusal
-	}
-	request := store.Request{Chart: &store.Chart{
-		Name: body.Chart, Repo: body.Repo, Version: body.Version, Values: body.Values,
-		Release: body.Release, Namespace: body.Namespace, KubeVersion: body.KubeVersion,
-	}}
-	refusal := h.service.admit(request)
 	if refusal == nil {
 		request.Chart.Values, refusal = h.standIns(c.Request.Context(), request)
+	}
+	if c.Request.Context().Err() != nil {
+		refusal = clientGone()
 	}
 	if refusal != nil {
 		return store.Request{}, refusal

@@ -67,14 +67,15 @@ func TestChartCheckStoresNoSecret(t *testing.T) {
 	if again := s.decode(s.call("POST", "/api/v1/checks/"+got.ID+"/rerun?wait=true", ""), http.StatusOK); again.Report == nil || again.Report.Verdict != got.Report.Verdict {
 		t.Errorf("the re-run is %+v", again)
 	}
-	page := s.call("GET", "/checks/"+got.ID, "").body
-	if !strings.Contains(page, "<h1>db 1.0.0</h1>") {
-		t.Errorf("the page is:\n%s", page)
-	}
+	fromForm := s.ledTo(s.submit("/chart-checks", "chart", request.Chart, "repo", request.Repo, "version", request.Version, "values", request.Values))
+	s.finished(fromForm)
+	shown := s.call("GET", checkPath(fromForm)+"/apps/0", "")
+	s.wantPage(shown, http.StatusOK, "values.yaml")
+	page := shown.body + s.call("GET", checkPath(got.ID)+"/apps/0", "").body
 	request.Values += "size: 0\n"
 	failure := s.call("POST", chartChecksPath, request.json())
 	s.refused(failure, http.StatusUnprocessableEntity, "size is too small")
-	if ids, _ := s.listed(""); len(ids) != 2 {
+	if ids, _ := s.listed(""); len(ids) != 3 {
 		t.Errorf("the stored checks are %q", ids)
 	}
 

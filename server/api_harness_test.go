@@ -54,6 +54,9 @@ func startAPI(t *testing.T, options Options) apiClient { return newAPIClient(sta
 func (s apiClient) call(method, path, body string, headers ...string) reply {
 	s.Helper()
 	got := s.running.call(method, path, body, headers...)
+	if isPage(path) {
+		return got
+	}
 	if err := s.validate(httptest.NewRequest(method, path, strings.NewReader(body)), got); err != nil {
 		s.Errorf("%s %s answered %d against the OpenAPI document: %v", method, path, got.code, err)
 	}

@@ -27,9 +27,10 @@ type checkView struct {
 
 type requestView struct {
 	repoRequest
-	Chart *chartView `json:"chart,omitempty"`
-	Pull  *pullView  `json:"pull,omitempty"`
-	Watch string     `json:"watch,omitempty"`
+	Chart  *chartView `json:"chart,omitempty"`
+	Pull   *pullView  `json:"pull,omitempty"`
+	Watch  string     `json:"watch,omitempty"`
+	WhatIf string     `json:"whatIf,omitempty"`
 }
 
 // chartView leaves out the values: whoever can read checks need not be who posted them.
@@ -60,7 +61,7 @@ func (s *service) viewCheck(c *gin.Context, check store.Check) checkView {
 }
 
 func viewRequest(r store.Request) requestView {
-	view := requestView{repoRequest: repoRequest{r.Repo, r.Ref, r.Base, r.Path, r.Cluster}, Watch: r.Watch}
+	view := requestView{repoRequest: repoRequest{r.Repo, r.Ref, r.Base, r.Path, r.Cluster}, Watch: r.Watch, WhatIf: r.WhatIf}
 	if c := r.Chart; c != nil {
 		view.Chart = &chartView{c.Name, c.Repo, c.Version, c.Release, c.Namespace, c.KubeVersion}
 	}
@@ -79,5 +80,5 @@ func (s *service) pageURL(c *gin.Context, id string) string {
 	default:
 		root = "http://" + c.Request.Host
 	}
-	return root + "/checks/" + id
+	return root + checkPath(id)
 }

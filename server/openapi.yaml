@@ -12,7 +12,7 @@ paths:
   /api/v1/checks:
     get:
       operationId: listChecks
-      summary: List checks, newest first and without their reports.
+      summary: List checks, newest first and without their reports. What-ifs are left out.
       parameters:
         - {name: repo, in: query, description: The Git URL as it was posted., schema: {type: string}}
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
@@ -77,7 +77,7 @@ paths:
       summary: Get one view of a report.
       parameters:
         - $ref: "#/components/parameters/ID"
-        - {name: format, in: query, schema: {type: string, enum: [json, text, markdown, sarif], default: json}}
+        - {name: format, in: query, schema: {type: string, enum: [json, text, markdown, sarif, html], default: json}}
       responses:
         "200":
           description: What `driftlens check -o FORMAT` prints.
@@ -88,6 +88,7 @@ paths:
               schema: {type: string}
             text/markdown: {}
             application/sarif+json: {}
+            text/html: {}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -117,7 +118,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409":
-          description: The pull request has a newer commit.
+          description: The pull request has a newer commit, or the check is a what-if.
           content:
             application/problem+json:
               schema: {$ref: "#/components/schemas/Problem"}
@@ -320,6 +321,7 @@ components:
         chart: {$ref: "#/components/schemas/Chart"}
         pull: {$ref: "#/components/schemas/Pull"}
         watch: {type: string, description: The watch that started the check.}
+        whatIf: {type: string, description: "The check whose files were edited in its page for this one, which is kept for a week."}
     Chart:
       description: The chart of a chart check. Its values are not shown.
       type: object

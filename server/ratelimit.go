@@ -39,7 +39,11 @@ func newRateLimit(perSecond rate.Limit, burst, clients int) *rateLimit {
 func (l *rateLimit) check(c *gin.Context) {
 	if wait := l.take(clientName(c), time.Now()); wait > 0 {
 		c.Header("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
-		refuseWith(c, http.StatusTooManyRequests, "this client starts checks too fast; try again later")
+		does := "starts checks"
+		if c.Request.Method == http.MethodGet {
+			does = "asks for pages"
+		}
+		refuse(http.StatusTooManyRequests, "this client %s too fast; try again later", does).send(c)
 	}
 }
 

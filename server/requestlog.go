@@ -52,7 +52,8 @@ func logLevel(c *gin.Context) slog.Level {
 	switch {
 	case status >= http.StatusInternalServerError && len(c.Errors) > 0:
 		return slog.LevelError
-	case route == "/healthz" || route == "/readyz" || route == "/metrics" && status == http.StatusOK:
+	case route == assetsRoute && status < http.StatusBadRequest,
+		route == "/healthz" || route == "/readyz" || route == "/metrics" && status == http.StatusOK:
 		return slog.LevelDebug
 	}
 	return slog.LevelInfo

@@ -11,10 +11,14 @@ import (
 
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/driftlens/driftlens/web"
 )
 
 // probeTime bounds the questions to the database of a readiness probe or a scrape.
 const probeTime = 3 * time.Second
+
+const assetsRoute = "/assets/*file"
 
 //go:embed openapi.yaml
 var openAPI string
@@ -38,16 +42,29 @@ func (s *service) routes() *gin.Engine {
 	site.Match(probes, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	site.Match(probes, "/readyz", s.ready)
 	site.GET("/metrics", s.guard.API, gin.WrapH(promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
-	site.GET("/checks/:id", s.guard.Page, s.page)
+	site.Match(probes, assetsRoute, compress, gin.WrapH(web.Assets()))
 	s.guard.Routes(site)
 
-	api, limit := site.Group("/api/v1", s.guard.API), newRateLimit(startsPerSecond, startsBurst, maxClients).check
+	// The forms and the API share their bounds. Reading pages is counted apart, so that it uses up no starts.
+	limit, charts := newRateLimit(startsPerSecond, startsBurst, maxClients).check, newChartChecks(s)
+	pages := site.Group("", compress, s.guard.Page, newRateLimit(startsPerSecond, startsBurst, maxClients).check)
+	pages.GET("/", s.homePage)
+	pages.GET("/checks/:id", s.checkPage)
+	pages.GET("/checks/:id/apps/:app", s.appPage)
+	pages.GET("/checks/:id/apps/:app/resources/:resource", s.linesPage)
+	forms := site.Group("", compress, s.guard.Page, limit)
+	forms.POST("/checks", s.postCheckForm)
+	forms.POST("/chart-checks", charts.postForm)
+	forms.POST("/checks/:id/rerun", s.postRerunForm)
+	forms.POST("/checks/:id/apps/:app/what-if", newWhatIfs(s).post)
+
+	api := site.Group("/api/v1", s.guard.API)
 	api.GET("/checks", s.listChecks)
 	api.POST("/checks", limit, s.postCheck)
 	api.GET("/checks/:id", s.getCheck)
-	api.GET("/checks/:id/report", s.getReport)
+	api.GET("/checks/:id/report", compress, s.getReport)
 	api.POST("/checks/:id/rerun", limit, s.rerun)
-	api.POST("/chart-checks", limit, newChartChecks(s).post)
+	api.POST("/chart-checks", limit, charts.post)
 	api.GET("/watches", s.listWatches)
 	api.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", []byte(openAPI)) })
 	return router
@@ -61,6 +78,7 @@ func safeHeaders(c *gin.Context) {
 	c.Header("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	c.Header("X-Content-Type-Options", "nosniff")
 	c.Header("Cache-Control", "no-store")
+	c.Header("Referrer-Policy", "same-origin") // With no-referrer, a form would send "Origin: null" and be refused.
 }
 
 func (s *service) ready(c *gin.Context) {

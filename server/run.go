@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/internal/source"
 	"github.com/driftlens/driftlens/internal/store"
 	"github.com/driftlens/driftlens/report"
@@ -27,46 +29,55 @@ const (
 // runCheck runs a stored check. The store drops the outcome if ctx is cancelled.
 func (s *service) runCheck(ctx context.Context, c store.Check) store.Outcome {
 	log, started := s.log.With("check", c.ID), time.Now()
-	result, err := s.evaluate(ctx, c)
+	result, more, err := s.evaluate(ctx, c)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		log.Info("check interrupted")
 		return store.Outcome{}
 	}
-	var encoded bytes.Buffer
 	if err == nil {
-		err = result.WriteJSON(&encoded)
+		c.Outcome, err = encodeOutcome(result, more)
 	}
 	if err != nil {
 		c.Status, c.Error, result, log = store.Failed, err.Error(), nil, log.With("outcome", store.Failed, "error", err)
 	} else {
-		c.Status, c.Report, c.Verdict, log = store.Done, encoded.Bytes(), string(result.Verdict), log.With("outcome", result.Verdict)
+		c.Status, log = store.Done, log.With("outcome", result.Verdict)
 	}
 	s.metrics.finished(c, result, time.Since(started))
 	log.Info("check finished", "repo", source.Redact(c.Repo), "duration", time.Since(started).Round(time.Millisecond))
 	return c.Outcome
 }
 
-func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.Report, err error) {
+func encodeOutcome(result *report.Report, more *detail.Detail) (store.Outcome, error) {
+	var encoded bytes.Buffer
+	if err := result.WriteJSON(&encoded); err != nil {
+		return store.Outcome{}, err
+	}
+	text, err := json.Marshal(more)
+	if err != nil {
+		return store.Outcome{}, err
+	}
+	return store.Outcome{Verdict: string(result.Verdict), Report: encoded.Bytes(), Detail: text}, nil
+}
+
+func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.Report, more *detail.Detail, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("the check panicked", "check", c.ID, "stack", string(debug.Stack()))
-			result, err = nil, errors.New("internal error; the service's log has more")
+			result, more, err = nil, nil, errors.New("internal error; the service's log has more")
 		}
 	}()
 	if c.Attempts > maxAttempts {
-		return nil, fmt.Errorf("the service died %d times while it ran this check", maxAttempts)
+		return nil, nil, fmt.Errorf("the service died %d times while it ran this check", maxAttempts)
 	}
 	// The configuration may have changed since the check was queued.
 	if err := s.admits(c.Request); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	options := s.options(c.Request)
-	if c.Pull != nil {
-		if err := s.bot.Prepare(ctx, c, &options); err != nil {
-			return nil, err
-		}
+	options, err := s.prepare(ctx, c)
+	if err != nil {
+		return nil, nil, err
 	}
 	// Until this is stored, equal requests take the check for one that has yet to read its refs.
 	c.Commits = s.commits(ctx, c.Request)
@@ -74,14 +85,29 @@ func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.R
 		time.Sleep(time.Second)
 	}
 	options.Progress = s.stages(ctx, c)
-	result, err = s.checker.Run(ctx, options)
+	result, more, err = s.checker.Examine(ctx, options)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, fmt.Errorf("the check took more than %s", checkTime)
+		return nil, nil, fmt.Errorf("the check took more than %s", checkTime)
 	}
-	if err == nil && c.Cluster == "" && !comparedWithLive(result) {
-		result.Live = "" // The clusters were on offer, but no app has one as its destination.
+	if err == nil {
+		dropUnusedLive(c.Request, result)
 	}
-	return result, err
+	return result, more, err
+}
+
+// prepare returns the options of a check, with what a pull request may read and without what it may not.
+func (s *service) prepare(ctx context.Context, c store.Check) (options check.Options, err error) {
+	if options = s.options(c.Request); c.Pull != nil {
+		err = s.bot.Prepare(ctx, c, &options)
+	}
+	return options, err
+}
+
+// dropUnusedLive calls a report offline where the clusters were on offer, but no app has one as its destination.
+func dropUnusedLive(r store.Request, result *report.Report) {
+	if r.Cluster == "" && !comparedWithLive(result) {
+		result.Live = ""
+	}
 }
 
 // options says how a request is checked. A chart by itself is checked offline, as no repository binds it to a cluster.

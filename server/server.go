@@ -38,6 +38,8 @@ type Options struct {
 	AllowRepos, Mirrors []string
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
+	// Listening, if set, is given the service's own URL once it takes connections. It must not block.
+	Listening func(url string)
 }
 
 type service struct {
@@ -49,6 +51,7 @@ type service struct {
 	guard   *access.Guard
 	bot     *bot.Bot
 	watcher *watch.Watcher
+	results *resultCache
 	// stopping is closed when shutdown begins.
 	stopping <-chan struct{}
 }
@@ -90,6 +93,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer listener.Close()
 	s.checker = check.New(0, 0)
 	defer s.checker.Close()
+	if options.Listening != nil {
+		options.Listening("http://" + listener.Addr().String())
+	}
 	return s.serve(ctx, listener)
 }
 
@@ -109,7 +115,7 @@ func (s *service) assemble(loopback bool) (err error) {
 	if s.watcher, err = watch.New(watch.Options{Watches: c.Watches, File: c.file, PublicURL: s.publicURL, Store: s.store, Log: s.log, Admit: s.admits}); err != nil {
 		return err
 	}
-	s.metrics = newMetrics(s.store, s.watcher)
+	s.metrics, s.results = newMetrics(s.store, s.watcher), newResultCache(s.store, resultCacheBytes)
 	s.store.HandleChecks(s.runCheck)
 	return nil
 }

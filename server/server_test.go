@@ -26,8 +26,8 @@ func TestCheckOfABranch(t *testing.T) {
 	if got.Status != store.Done || got.Report.Verdict != report.Pass || len(got.Report.Apps[0].Restarts) != 1 {
 		t.Fatalf("got %+v with %+v", got, got.Report)
 	}
-	page := s.call("GET", "/checks/"+got.ID, "").body
-	if !strings.Contains(page, "&lt;script&gt;") || strings.Contains(page, "<script>") || !strings.Contains(page, "envs/prod.yaml:3") {
+	page := s.call("GET", "/checks/"+got.ID+"/apps/0", "").body
+	if !strings.Contains(page, "&lt;script&gt;") || strings.Contains(page, "<script>") || !strings.Contains(page, "envs/prod.yaml") {
 		t.Errorf("the page is:\n%s", page)
 	}
 	if failed := s.check(store.Request{Repo: url, Ref: "missing"}); failed.Status != store.Failed || !strings.Contains(failed.Error, "missing") || failed.Report != nil {
@@ -51,7 +51,8 @@ func TestRestart(t *testing.T) {
 	options := Options{Data: t.TempDir(), AllowRepos: []string{url}}
 	s := startAPI(t, options)
 	first := s.check(store.Request{Repo: url})
-	before := s.call("GET", "/checks/"+first.ID, "").body
+	file := "/api/v1/checks/" + first.ID + "/report?format=html"
+	before := s.call("GET", file, "").body
 	s.stop()
 
 	db := openStore(t, store.Options{Dir: options.Data})
@@ -60,7 +61,7 @@ func TestRestart(t *testing.T) {
 	db.Close()
 
 	s = startAPI(t, options)
-	if after := s.call("GET", "/checks/"+first.ID, "").body; after != before || first.Status != store.Done {
+	if after := s.call("GET", file, "").body; after != before || first.Status != store.Done {
 		t.Errorf("before:\n%s\nafter:\n%s", before, after)
 	}
 	for id, failure := range want {
@@ -169,8 +170,8 @@ func TestRefusals(t *testing.T) {
 		{"POST", checks, body(store.Request{Repo: url}), 403, "origin", []string{"Origin", "https://example.com"}},
 		{"GET", "/metrics", "", 403, "Host", []string{"Host", "example.com"}},
 		{"GET", checks + "/none", "", 404, "no such check", []string{"Origin", s.url}},
-		{"GET", "/checks/none", "", 404, "no such check", []string{"Host", "localhost"}},
-		{"GET", "/none", "", 404, "nothing", nil},
+		{"GET", checks + "/none", "", 404, "no such check", []string{"Host", "localhost"}},
+		{"GET", "/api/none", "", 404, "nothing", nil},
 		{"DELETE", checks, "", 405, "method", nil},
 	} {
 		got := s.call(c.method, c.path, c.body, c.headers...)
