@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/report"
+	"github.com/driftlens/driftlens/web"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -30,8 +32,8 @@ func newCheckCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case !slices.Contains([]string{"text", "json", "markdown", "sarif"}, format):
-				return fmt.Errorf("--output is text, json, markdown or sarif, and not %q", format)
+			case !slices.Contains([]string{"text", "json", "markdown", "sarif", "html"}, format):
+				return fmt.Errorf("--output is text, json, markdown, sarif or html, and not %q", format)
 			case !slices.Contains([]string{"error", "warning", "never"}, failOn):
 				return fmt.Errorf("--fail-on is error, warning or never, and not %q", failOn)
 			case input.options.PolicyFromBase && (input.options.Base == "" && !comment.on || input.options.Config != ""):
@@ -45,16 +47,16 @@ func newCheckCommand() *cobra.Command {
 			if comment.on {
 				return comment.run(cmd, args, input, format, failOn)
 			}
-			result, err := input.check(cmd, args)
+			result, more, err := input.check(cmd, args, format)
 			if err != nil {
 				return err
 			}
-			return cmp.Or(printReport(cmd, result, format), status(result, failOn))
+			return cmp.Or(printReport(cmd, result, more, format), status(result, failOn))
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&input.options.Base, "base", "", "compare with the merge base of this Git `REF`, and check only the apps that the change affects")
-	flags.StringVarP(&format, "output", "o", "text", "the report's `FORMAT`: text, json, markdown or sarif")
+	flags.StringVarP(&format, "output", "o", "text", "the report's `FORMAT`: text, json, markdown, sarif or html")
 	flags.StringVar(&failOn, "fail-on", "error", "the `SEVERITY` that gives exit 1: error, warning or never")
 	flags.BoolVar(&input.options.DryRun, "dry-run", false, "also ask the API server for a dry run; this needs the right to patch, and leaves Secrets out")
 	flags.StringVar(&input.options.Config, "config", "", "read the policy from this `FILE` in place of .driftlens.yaml")
@@ -64,12 +66,17 @@ func newCheckCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *inputFlags) check(cmd *cobra.Command, args []string) (result *report.Report, err error) {
+// check also returns the report's detail, where the format shows it.
+func (f *inputFlags) check(cmd *cobra.Command, args []string, format string) (result *report.Report, more *detail.Detail, err error) {
 	err = f.with(cmd, args, func(checker *check.Checker, options check.Options) error {
-		result, err = checker.Run(cmd.Context(), options)
+		if format == "html" {
+			result, more, err = checker.Examine(cmd.Context(), options)
+		} else {
+			result, err = checker.Run(cmd.Context(), options)
+		}
 		return err
 	})
-	return result, err
+	return result, more, err
 }
 
 func status(r *report.Report, failOn string) error {
@@ -82,7 +89,7 @@ func status(r *report.Report, failOn string) error {
 	return nil
 }
 
-func printReport(cmd *cobra.Command, r *report.Report, format string) error {
+func printReport(cmd *cobra.Command, r *report.Report, more *detail.Detail, format string) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	var err error
 	switch format {
@@ -92,6 +99,8 @@ func printReport(cmd *cobra.Command, r *report.Report, format string) error {
 		err = r.WriteMarkdown(out)
 	case "sarif":
 		err = r.WriteSARIF(out)
+	case "html":
+		err = web.WriteFile(out, r, more)
 	default:
 		err = r.WriteText(out, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/internal/forge"
 	"github.com/driftlens/driftlens/report"
 )
@@ -59,7 +60,7 @@ func (f *commentFlags) run(cmd *cobra.Command, args []string, input inputFlags, 
 	if err := p.connect(cmd.Context()); err != nil {
 		return err
 	}
-	result, err := checkPull(cmd, args, input, p.pull)
+	result, more, err := checkPull(cmd, args, input, p.pull, format)
 	if cmd.Context().Err() != nil {
 		// CI cancels a job when a newer one takes its place.
 		return cmp.Or(err, cmd.Context().Err())
@@ -67,35 +68,35 @@ func (f *commentFlags) run(cmd *cobra.Command, args []string, input inputFlags, 
 		return errors.Join(err, p.post(cmd.Context(), forge.Result{Failure: err.Error(), Link: p.link, FailOn: failOn}))
 	}
 	return cmp.Or(
-		printReport(cmd, result, format),
+		printReport(cmd, result, more, format),
 		p.post(cmd.Context(), forge.Result{Report: result, Link: p.link, FailOn: failOn}),
 		status(result, failOn))
 }
 
 // checkPull checks the head commit and never the work tree. CI often checks out a merge with the base, whose lines
 // are not those that the links lead to, and whose verdict would not be that of the commit that gets the status.
-func checkPull(cmd *cobra.Command, args []string, input inputFlags, pull forge.Pull) (*report.Report, error) {
+func checkPull(cmd *cobra.Command, args []string, input inputFlags, pull forge.Pull, format string) (*report.Report, *detail.Detail, error) {
 	options := &input.options
 	options.Ref, options.Sources.PullRef = pull.Head, pull.HeadRef
 	options.Base = cmp.Or(options.Base, "origin/"+pull.BaseBranch)
 	options.PolicyFromBase = options.Config == ""
 	if !pull.Fork {
-		return input.check(cmd, args)
+		return input.check(cmd, args, format)
 	}
 	// The usual cache may hold private sources.
 	cache, err := os.MkdirTemp("", "driftlens-fork-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer func() { _ = os.RemoveAll(cache) }()
 	wantedLive := input.live.source != "none" && input.live.source != ""
 	input.live, options.DryRun = liveFlags{}, false
 	options.Sources.Anonymous, options.Sources.CacheDir = true, cache
-	result, err := input.check(cmd, args)
+	result, more, err := input.check(cmd, args, format)
 	if err == nil && wantedLive {
 		result.NotChecked = append(result.NotChecked, "live state, which a pull request from a fork does not get")
 	}
-	return result, err
+	return result, more, err
 }
 
 // poster talks to the forge for one job.

@@ -126,7 +126,7 @@ func TestCommentFromCI(t *testing.T) {
 			first := f.wantPosted("failure", "driftlens: fail", f.head+"/values/web.yaml#L2", "/7)")
 
 			f.head = f.project.Commit(t, "change", webValues("replicas: 3\n"))
-			f.job().run("check", "--comment").wantExit(0)
+			wantText(t, f.job().run("check", "--comment", "-o", "html").wantExit(0).stdout, "<html", "values/web.yaml")
 			wantText(t, late.run("check", "--comment").wantExit(1).stderr, "newer commit")
 			if second := f.wantPosted("success", "driftlens: pass", "2 → 3"); second.ID != first.ID {
 				t.Errorf("comment %d took the place of %d", second.ID, first.ID)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,21 +19,59 @@ Its charts are small stand-ins for Percona's. The findings are expected, so the 
 `
 
 func newDemoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	var listen string
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Check a built-in example, with no cluster and no network",
-		Long:  "Demo runs a real check of the repository in examples/demo against a snapshot of its cluster. Both are built into the program.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd) },
+		Long: "Demo runs a real check of the repository in examples/demo against a snapshot of its cluster. Both are built into the program.\n\n" +
+			"With --serve it shows the check in the web pages until it is interrupted. That needs git.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("listen") && !serve {
+				return errors.New("--listen goes with --serve")
+			}
+			dir, err := demoFolder()
+			if err != nil {
+				return fmt.Errorf("unpacking the example: %w", err)
+			}
+			defer os.RemoveAll(dir)
+			if serve {
+				return serveDemo(cmd, dir, listen)
+			}
+			return runDemo(cmd, dir)
+		},
 	}
+	cmd.Flags().BoolVar(&serve, "serve", false, "open the example in the web pages")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the loopback `ADDRESS` for --serve; port 0 is any that is free")
+	return cmd
 }
 
-func runDemo(cmd *cobra.Command) error {
-	dir, err := os.MkdirTemp("", "driftlens-demo-")
-	if err != nil {
-		return fmt.Errorf("unpacking the example: %w", err)
+// demoFolder makes a temporary folder that lies in no Git work tree, of which the example would else be taken for a part.
+func demoFolder() (string, error) {
+	for _, root := range []string{os.TempDir(), "/tmp", "/var/tmp"} {
+		root, err := filepath.Abs(root)
+		if err == nil {
+			root, err = filepath.EvalSymlinks(root)
+		}
+		if err != nil {
+			return "", err
+		}
+		if !inWorkTree(root) {
+			return os.MkdirTemp(root, "driftlens-demo-")
+		}
 	}
-	defer os.RemoveAll(dir)
+	return "", errors.New("the temporary folder is inside a Git work tree; set TMPDIR to one that is not")
+}
+
+func inWorkTree(dir string) bool {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		return true
+	}
+	return filepath.Dir(dir) != dir && inWorkTree(filepath.Dir(dir))
+}
+
+func runDemo(cmd *cobra.Command, dir string) error {
 	options, err := unpackDemo(dir)
 	if err != nil {
 		return fmt.Errorf("unpacking the example: %w", err)
@@ -45,7 +84,7 @@ func runDemo(cmd *cobra.Command) error {
 		return err
 	}
 	result.Repo = examples.RepoURL // The temporary folder's name would mean nothing to the reader.
-	if err := printReport(cmd, result, "text"); err != nil {
+	if err := printReport(cmd, result, nil, "text"); err != nil {
 		return err
 	}
 	return status(result, "never")
@@ -53,12 +92,6 @@ func runDemo(cmd *cobra.Command) error {
 
 // unpackDemo writes the example under dir, and returns the options that check it.
 func unpackDemo(dir string) (options check.Options, err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
-		return options, err
-	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return options, err
-	}
 	if err := os.CopyFS(dir, examples.Files); err != nil {
 		return options, err
 	}

@@ -30,6 +30,23 @@ func TestDemo(t *testing.T) {
 	}
 }
 
+func TestDemoInsideAWorkTree(t *testing.T) {
+	repo := testenv.NewRepo(t, testenv.Files{"tmp/keep": ""})
+	inside := newProgram(t, t.TempDir(), "PATH=", "TMPDIR="+filepath.Join(repo.Dir, "tmp")).run("demo").wantExit(0)
+	if outside := driftlens(t, t.TempDir(), "demo"); inside.stdout != outside.stdout {
+		t.Errorf("two runs differ:\n%s\n%s", inside, outside)
+	}
+}
+
+func TestHTMLReport(t *testing.T) {
+	dir, mirror := copyExample(t, examples.Repo)
+	out := driftlens(t, dir, "check", "-o", "html", "--live", examplePath(t, examples.Snapshot), mirror).wantExit(1)
+	wantText(t, out.stdout, "<html", "psmdb/issuer-panic", "LOG_LEVEL", "sharding")
+	if strings.Contains(out.stdout, `="/assets/`) {
+		t.Error("the file is not self-contained")
+	}
+}
+
 // copyExample returns a copy of a folder of examples, and the flag that gives the copy its Applications' repoURL.
 func copyExample(t *testing.T, name string) (dir, mirror string) {
 	t.Helper()
