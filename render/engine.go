@@ -32,6 +32,8 @@ const (
 	methodRender   = "render"
 	methodInspect  = "inspect"
 	methodTrace    = "trace"
+	methodShow     = "show"
+	methodLinks    = "links"
 	methodEdit     = "edit"
 	methodStandIns = "stand-ins"
 )

@@ -38,6 +38,8 @@ func (l *loader) apiVersions(own []string) []string {
 type helmUnit struct {
 	*helm.Release
 	layers []*helm.Layer
+	// secrets keeps what inspect has found.
+	secrets *helm.Secrets
 }
 
 func (l *loader) helm(s *source) (unit, error) {
@@ -59,7 +61,7 @@ func (l *loader) helm(s *source) (unit, error) {
 		KubeVersion: l.kubeVersion(s.Helm.KubeVersion), APIVersions: l.apiVersions(s.Helm.APIVersions),
 		SkipCRDs: s.Helm.SkipCRDs, SkipTests: s.Helm.SkipTests, SkipSchema: s.Helm.SkipSchemaValidation,
 	}, layers, l.budget)
-	return helmUnit{release, layers}, err
+	return helmUnit{release, layers, &helm.Secrets{}}, err
 }
 
 func (l *loader) chart(s *source) (*helm.Chart, error) {
@@ -80,7 +82,7 @@ func (l *loader) chart(s *source) (*helm.Chart, error) {
 	if l.dry {
 		fetch = nil
 	}
-	return l.charts.Folder(s.tree, helm.Home{Repo: s.tree.Repo, Dir: s.dir}, fetch)
+	return l.charts.Folder(l.blanked(s.tree), helm.Home{Repo: s.tree.Repo, Dir: s.dir}, fetch)
 }
 
 // layers returns a source's values, weakest first.
@@ -226,6 +228,7 @@ func (u helmUnit) inspect(result *rendered.Result, objects map[object.Key]*rende
 	result.Given = append(result.Given, u.Given()...)
 	result.Notes = append(result.Notes, u.Notes()...)
 	result.NotChecked = append(result.NotChecked, u.NotChecked...)
+	u.secrets.Literals, u.secrets.Data = secrets.Literals, secrets.Data
 	for _, layer := range u.layers {
 		if layer.Repo == "" && layer.File != "" && layer.Host == nil {
 			result.ValuesFiles = append(result.ValuesFiles, layer.File)

@@ -97,6 +97,9 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 			}
 		}
 	}
+	if inspect && l.request.Inputs {
+		result.Inputs = out.inputs(result)
+	}
 	slices.Sort(result.NotChecked)
 	result.NotChecked = slices.Compact(result.NotChecked)
 	return result, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/standin"
 	"github.com/driftlens/driftlens/internal/worker"
 	"github.com/driftlens/driftlens/render/internal/helm"
 	"github.com/driftlens/driftlens/render/internal/lab"
@@ -51,6 +52,19 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
 	case methodStandIns:
 		return answer(decode, func(r rendered.Request) (any, error) { return c.standIns(r, budget) })
+	case methodSecrets:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).secrets() })
+	case methodTogether:
+		return answer(decode, func(b standin.Batch) (any, error) { return standin.Together(b), nil })
+	case methodVet:
+		return answer(decode, func(r rendered.Rewrite) (any, error) { return nil, vet(r) })
+	case methodShow:
+		return answer(decode, func(job rendered.Showing) (any, error) { return show(job) })
+	case methodLinks:
+		return answer(decode, func(job linksJob) (any, error) {
+			budget.Left = job.Renders
+			return c.loader(0, job.Request, budget).links()
+		})
 	case methodEdit:
 		return answer(decode, func(job editJob) (any, error) { return c.loader(0, job.Request, budget).edit(job.Edits, job.Shared) })
 	case methodTrace:

@@ -21,6 +21,11 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 	r := c.newRun(options)
 	defer r.session.Close()
 	defer r.meter.begin(Finished, 0)
+	return r.report(ctx)
+}
+
+// report takes a new run through the pipeline.
+func (r *run) report(ctx context.Context) (*report.Report, error) {
 	r.meter.begin(Reading, 0)
 	if err := r.open(ctx, false); err != nil {
 		return nil, err
@@ -32,6 +37,7 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 	subjects := r.selectApps(ctx)
 	r.meter.begin(Gathering, 0)
 	r.gather(ctx, subjects)
+	r.subjects = subjects
 
 	out := &report.Report{SchemaVersion: report.SchemaVersion, Repo: r.checkout.Name, Apps: []report.App{}}
 	var checked []*subject
@@ -154,6 +160,8 @@ func (r *run) analyse(ctx context.Context, s *subject, all []*subject, entry *re
 		return err
 	}
 	w := &writer{run: r, subject: s, all: all, cluster: c, pass: rules.Run(app, r.rules()), entry: entry}
-	w.write(ctx)
+	if w.write(ctx); r.detailed {
+		s.writer = w
+	}
 	return nil
 }

@@ -72,7 +72,7 @@ func (s *side) node(a app.Application) *node {
 
 func (n *node) request(ctx context.Context) rendered.Request {
 	request := n.side.run.request(ctx, n.Application)
-	request.Bootstrap = n.bootstrap
+	request.Bootstrap, request.Blank = n.bootstrap, n.side.run.standIns.blankFor(n)
 	return request
 }
 
@@ -88,7 +88,9 @@ func (n *node) inputs(ctx context.Context) *survey {
 
 func (n *node) render(ctx context.Context) (*rendered.Result, error) {
 	n.renderOnce.Do(func() {
-		if n.result, n.err = n.side.run.engine.Inspect(ctx, n.side.sources, n.request(ctx)); n.err != nil {
+		request := n.request(ctx)
+		request.Inputs = n.side.run.detailed
+		if n.result, n.err = n.side.run.engine.Inspect(ctx, n.side.sources, request); n.err != nil {
 			n.result = nil
 		}
 	})

@@ -37,6 +37,10 @@ type run struct {
 	flags *rendered.HelmFlags
 	// plugin is set where one source is rendered for Argo CD.
 	plugin *Plugin
+	// detailed is set, before anything is rendered, where files are to be shown.
+	detailed bool
+	// subjects holds every app, once the check is through.
+	subjects []*subject
 
 	argoCM        object.Object
 	argoNamespace string
@@ -114,11 +118,11 @@ func (r *run) open(ctx context.Context, lazy bool) error {
 		r.base.find(ctx, found)
 		r.head.blameBootstraps(r.base)
 	}
-	return cmp.Or(ctx.Err(), r.checkFound(dir))
+	return cmp.Or(ctx.Err(), r.standIns.sameApps(r), r.checkFound(dir))
 }
 
 func (r *run) newSide(onBase bool) *side {
-	return &side{run: r, sources: sources{session: r.session, checkout: r.checkout, onBase: onBase}, known: map[string]*node{}}
+	return &side{run: r, sources: r.standIns.enter(r, sources{session: r.session, checkout: r.checkout, onBase: onBase}), known: map[string]*node{}}
 }
 
 func (r *run) readArgoCM() error {

@@ -24,6 +24,8 @@ type subject struct {
 	err        error
 	report     report.App
 	notChecked []string
+	// writer is what wrote the report, which a detailed run keeps.
+	writer *writer
 }
 
 func (s *subject) node() *node {

@@ -43,11 +43,15 @@ type Request struct {
 	Clusters []appset.Cluster
 	// Bootstrap is set where the app stands for a folder of this repository that no Application renders.
 	Bootstrap bool
+	// Blank lists files of charts in Git whose content the templates are not to see.
+	Blank []string `json:",omitempty"`
 	// Flags holds Helm's own flags, where the app stands for a chart named on the command line.
 	Flags *HelmFlags
 	// Plugin is set where the app stands for a source that Argo CD has given to a plugin. A plain render then gives
 	// every object as it was printed: repeated ones too, and with no namespace added or taken away.
 	Plugin *Plugin
+	// Inputs asks an inspection for Result.Inputs.
+	Inputs bool
 }
 
 // Plugin is where a config management plugin runs.
@@ -96,6 +100,8 @@ type Result struct {
 	Manifests []string
 	// Children are the Applications among the objects, and those of the ApplicationSets among them.
 	Children Found
+	// Inputs is filled in only where the request asks for it.
+	Inputs Inputs
 }
 
 // Given is a value of the user's, as text, with the name of the chart or subchart that it is for.

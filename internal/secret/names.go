@@ -108,6 +108,11 @@ func IsData(key object.Key, path object.Path) bool {
 	return key.IsSecret() && len(path) > 0 && (path[0].Key == "data" || path[0].Key == "stringData")
 }
 
+var secretKind = regexp.MustCompile(`kind["']?:\s*["']?Secret`)
+
+// MentionsKind reports whether text, such as a template or a patch, may define a Secret.
+func MentionsKind(text string) bool { return secretKind.MatchString(text) }
+
 // followsFlag reports whether a list item comes after one such as "--password".
 func followsFlag(root any, path object.Path) bool {
 	last := path[len(path)-1]

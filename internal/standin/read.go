@@ -74,6 +74,9 @@ func read(spans *yamlpos.Spans, known Known) *file {
 			f.learn(text, false)
 		}
 	}
+	for _, text := range known.Passwords {
+		f.learn(text, true)
+	}
 	for _, text := range texts {
 		for _, span := range secret.Spans(text) {
 			f.learn(text[span.Start:span.End], true)

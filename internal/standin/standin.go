@@ -18,6 +18,8 @@ type Known struct {
 	Data []object.Path
 	// Literals is the text of secrets, from this file or another.
 	Literals []string
+	// Passwords are literals that count wherever they stand, even if they are ordinary words.
+	Passwords []string
 	// Names are public names of Secrets, which a key such as secret or encryptionKey may refer to.
 	Names []string
 }

@@ -55,11 +55,19 @@ func (r *Release) PublishedNames() (names []string) {
 // SuspectedSecrets is for a release that does not render, where no experiment can be made: it takes every
 // string that a template with a Secret may read.
 func (r *Release) SuspectedSecrets() Secrets {
-	var templates []string
+	templates, own := r.secretTemplates(), r.ownLeaves()
+	return r.literals(append(r.namedSecrets(own), slices.DeleteFunc(own, func(l leaf) bool {
+		_, isText := l.value.(string)
+		return !isText || !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
+	})...))
+}
+
+// secretTemplates lists the templates that can print a Secret, switched on or not.
+func (r *Release) secretTemplates() (templates []string) {
 	var walk func(c *chart.Chart, dir string)
 	walk = func(c *chart.Chart, dir string) {
 		for _, file := range c.Templates {
-			if text := string(file.Data); strings.Contains(text, "kind: Secret") || strings.Contains(text, `kind: "Secret"`) {
+			if text := string(file.Data); secret.MentionsKind(text) {
 				templates = append(templates, dir+"/"+file.Name)
 			}
 		}
@@ -68,11 +76,7 @@ func (r *Release) SuspectedSecrets() Secrets {
 		}
 	}
 	walk(r.chart.helm, r.chart.Name())
-	own := r.ownLeaves()
-	return r.literals(append(r.namedSecrets(own), slices.DeleteFunc(own, func(l leaf) bool {
-		_, isText := l.value.(string)
-		return !isText || !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
-	})...))
+	return templates
 }
 
 // ownLeaves returns the strings and numbers that are not public: the user's, and the defaults of a chart in Git.
