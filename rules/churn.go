@@ -26,6 +26,7 @@ const (
 // revision is a pod template that a workload has had.
 type revision struct {
 	number   int64
+	name     string
 	template object.Object
 	made     time.Time
 	// usedOnce is set for a ReplicaSet that lists no earlier numbers. A ControllerRevision does not tell.
@@ -88,7 +89,7 @@ func lastWrite(o object.Object) time.Time {
 func readHistory(workload object.Object, family []object.Object) history {
 	h := history{workload: workload}
 	for _, o := range family {
-		rev := revision{made: timeOf(o.Str("metadata", "creationTimestamp"))}
+		rev := revision{name: o.Name(), made: timeOf(o.Str("metadata", "creationTimestamp"))}
 		if o.Kind() == "ControllerRevision" {
 			rev.number, _ = o.Int("revision")
 			rev.template = o.Map("data").With(nil, "spec", "template", "$patch")
@@ -190,6 +191,7 @@ func (p *Pass) churning(r *plan.Resource, h history) {
 		return f.Effect == report.RestartLoop && f.rule != p.rule && (f.Resource == r.Key || f.Resource == key)
 	}); i >= 0 {
 		p.Findings[i].Evidence = append(slices.Clone(p.Findings[i].Evidence), evidence...)
+		p.Timelines = append(p.Timelines, h.timeline(i))
 		return
 	}
 	why := h.unprompted(r)
@@ -205,6 +207,7 @@ func (p *Pass) churning(r *plan.Resource, h history) {
 	if idle := p.observedAt().Sub(h.last); idle > max(slowest, 10*h.round()) {
 		f.Severity, f.Message = report.Info, fmt.Sprintf("%s kept restarting because of %s, until %s", key, List(h.fields), h.last.Format(time.DateOnly))
 	}
+	p.Timelines = append(p.Timelines, h.timeline(len(p.Findings)))
 	p.Report(f)
 }
 

@@ -74,6 +74,7 @@ func (p *Pass) rollout(r *plan.Resource) {
 		Message: fmt.Sprintf("the sync restarts the pods of %s", r.Key)}
 	for i, change := range changes {
 		blame := p.Blame(r, change.Path)
+		p.Because(blame, workload, true)
 		f.Blame, f.ByChange = append(f.Blame, blame), f.ByChange || blame.Ask == rendered.WhatChanged
 		if i < 4 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s goes from %s to %s", change.Path, p.ShowLive(r, change.Path, change.Old), p.Show(r.Key, change.Path, change.New)))

@@ -45,6 +45,8 @@ type Finding struct {
 	// Explains lists further fields of Resource whose differences this finding accounts for, beside Field,
 	// so that the general rules do not report them again.
 	Explains []object.Path
+	// Rolls lists the workloads of a restart loop, where Resource is not itself the one.
+	Rolls []report.Workload
 
 	Evidence, Advice, Links []string
 	// Advise gives advice that depends on the causes; it comes before Advice.
@@ -81,6 +83,8 @@ type Pass struct {
 	Findings             []Finding
 	Restarts, MayRestart []report.Workload
 	Skipped              []string
+	Reasons              []Reason
+	Timelines            []Timeline
 
 	rule string
 }

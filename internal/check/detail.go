@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/driftlens/driftlens/internal/detail"
+	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/report"
 )
@@ -28,6 +29,7 @@ func (r *run) examine(ctx context.Context) (*report.Report, *detail.Detail, erro
 	out := &detail.Detail{Apps: make([]detail.App, len(result.Apps))}
 	examiners := r.examiners(result, out)
 	r.addFiles(ctx, examiners, out)
+	shareRenders(examiners)
 	each(examiners, func(x *examiner) { x.examine(ctx) })
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
@@ -48,6 +50,10 @@ type examiner struct {
 	mask    *plan.Masker
 	// resources goes with the entry's.
 	resources []*plan.Resource
+	// named holds, for each of them, the fields that findings and links name.
+	named map[int][]object.Path
+	// renders is the app's share of the experiments for links.
+	renders int
 }
 
 // examiners pairs the report's entries with the apps that they were written for. Sorting has kept those of one name and file in order.
@@ -69,7 +75,7 @@ func (r *run) examiners(result *report.Report, out *detail.Detail) (list []*exam
 	return list
 }
 
-func (x *examiner) examine(_ context.Context) {
+func (x *examiner) examine(ctx context.Context) {
 	w := x.subject.writer
 	if w == nil {
 		return
@@ -78,8 +84,12 @@ func (x *examiner) examine(_ context.Context) {
 	defer func() { _ = recover() }()
 	x.mask = x.masker()
 	x.resources = slices.DeleteFunc(slices.Clone(w.pass.Resources), func(r *plan.Resource) bool { return r.Head == nil && r.Base == nil && r.Live == nil })
+	x.named = map[int][]object.Path{}
+	x.out.Ignored, x.out.Timelines = x.ignored(), x.timelines()
+	x.out.Restarts = x.restarts(ctx)
+	x.out.Links = x.links(ctx)
 	for i, r := range x.resources {
-		x.out.Resources[i] = x.resource(r, x.entry.Resources[i], nil)
+		x.out.Resources[i] = x.resource(r, x.entry.Resources[i], x.named[i])
 	}
 }
 

@@ -149,7 +149,7 @@ func (s *shelf) content(id fileID, readers []*node) (data []byte, err error) {
 	case s.head.sources.own() == nil:
 		return nil, errors.New("it cannot be read")
 	default:
-		if data, err = (editedTree{s.head.sources.own(), s.head.sources.edited}).ReadFile(id.name); err != nil {
+		if data, err = s.head.sources.readOwn(id.name); err != nil {
 			return nil, errors.New("it cannot be read")
 		}
 	}
@@ -165,7 +165,7 @@ func (s *shelf) onBase(id fileID) (data []byte, known bool) {
 		return nil, false
 	}
 	if id.repo == "" {
-		data, _ = s.checkout.Base.ReadFile(id.name)
+		data, _ = s.base.sources.readOwn(id.name)
 		return data, len(data) <= maxShownBytes
 	}
 	address := func(repo string) string { return repo[:max(0, strings.LastIndex(repo, "@"))] }

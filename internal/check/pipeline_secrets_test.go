@@ -85,14 +85,17 @@ func TestNoSecretReachesAReport(t *testing.T) {
 			result := st.run(t)
 			s.expect(t, outline(result))
 			var views strings.Builder
+			views.WriteString(toJSON(t, examine(t, st.Options, result)))
 			st.Base = ""
-			if err := cmp.Or(result.WriteJSON(&views), result.WriteText(&views, false), result.WriteMarkdown(&views), st.run(t).WriteJSON(&views)); err != nil {
+			whole := st.run(t)
+			views.WriteString(toJSON(t, examine(t, st.Options, whole)))
+			if err := cmp.Or(result.WriteJSON(&views), result.WriteText(&views, false), result.WriteMarkdown(&views), whole.WriteJSON(&views)); err != nil {
 				t.Fatal(err)
 			}
 			for _, word := range []string{before, after} {
 				for _, form := range []string{word, base64.StdEncoding.EncodeToString([]byte(word)), fmt.Sprintf("%x", sha256.Sum256([]byte(word)))} {
 					if i := strings.Index(views.String(), form); i >= 0 {
-						t.Errorf("the report shows %s", views.String()[max(0, i-300):i+len(form)])
+						t.Errorf("the report or its detail shows %s", views.String()[max(0, i-300):i+len(form)])
 					}
 				}
 			}

@@ -24,11 +24,13 @@ func runCases(t *testing.T, files []string) {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			c := readCase(t, file)
-			result, err := checker.Run(t.Context(), c.setUp(t))
+			options := c.setUp(t)
+			result, err := checker.Run(t.Context(), options)
 			if err != nil {
 				t.Fatal(err)
 			}
 			c.verify(t, result)
+			examine(t, options, result)
 		})
 	}
 }

@@ -40,7 +40,9 @@ type App struct {
 	// Ignored lists the lines that do nothing, such as an unread or overridden value with all that is under it.
 	Ignored []Ignored `json:"ignored,omitempty"`
 	// Links say what values set, whether or not they have changed.
-	Links     []Link     `json:"links,omitempty"`
+	Links []Link `json:"links,omitempty"`
+	// Unlinked is set where the budget of renders ran out, so that a line without a Link may still set something.
+	Unlinked  bool       `json:"unlinked,omitempty"`
 	Restarts  []Restart  `json:"restarts,omitempty"`
 	Timelines []Timeline `json:"timelines,omitempty"`
 }

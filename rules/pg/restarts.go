@@ -50,6 +50,11 @@ func predict(p *rules.Pass, c cluster) {
 	var sure, maybe []report.Workload
 	workloads := c.workloads(p)
 	for _, w := range workloads {
+		for _, t := range triggers {
+			if t.reaches(w, t.sure|t.maybe) {
+				p.Because(t.blame, w.Workload, known && !w.doubtful && t.reaches(w, t.sure))
+			}
+		}
 		if known && !w.doubtful && slices.ContainsFunc(triggers, func(t trigger) bool { return t.reaches(w, t.sure) }) {
 			sure = append(sure, w.Workload)
 		} else if slices.ContainsFunc(triggers, func(t trigger) bool { return t.reaches(w, t.sure|t.maybe) }) {

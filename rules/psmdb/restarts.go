@@ -54,6 +54,7 @@ type forecast struct {
 
 	sure, maybe     map[string]bool
 	blames          []rules.Blame
+	marks           []rules.Reason
 	reasons, doubts []string
 }
 
@@ -94,11 +95,14 @@ func (f *forecast) mark(sure bool, list []member, why string, blames ...rules.Bl
 		return
 	}
 	into, notes := f.maybe, &f.doubts
-	if sure && operator.Within(f.version, f.model.Known) {
+	if sure = sure && operator.Within(f.version, f.model.Known); sure {
 		into, notes = f.sure, &f.reasons
 	}
 	for _, m := range list {
 		into[m.name] = true
+		for _, blame := range blames {
+			f.marks = append(f.marks, rules.Reason{Blame: blame, Workload: f.workload(m), Sure: sure})
+		}
 	}
 	if !slices.Contains(*notes, why) {
 		*notes = append(*notes, why)
@@ -252,6 +256,16 @@ func (f *forecast) workload(m member) report.Workload {
 	return w
 }
 
+// workloads returns the StatefulSets that run the database as head has it.
+func (db database) workloads() (out []report.Workload) {
+	for _, m := range members(db.stored) {
+		if m.size() > 0 {
+			out = append(out, report.Workload{Kind: "StatefulSet", Name: m.name, Namespace: db.Key.Namespace, Pods: int(m.size())})
+		}
+	}
+	return out
+}
+
 func (f *forecast) write() {
 	var sure, maybe []report.Workload
 	var names []string
@@ -279,6 +293,9 @@ func (f *forecast) write() {
 		finding.Field = f.blames[0].Field
 	}
 	f.p.Restarts, f.p.MayRestart = append(f.p.Restarts, sure...), append(f.p.MayRestart, maybe...)
+	for _, mark := range f.marks {
+		f.p.Because(mark.Blame, mark.Workload, mark.Sure)
+	}
 	if len(sure) == 0 {
 		// A rollout finding would claim a restart; mayRestart says that it cannot be decided, and this says why.
 		f.p.Skip("whether %s restarts: %s", f.Key.Name, strings.Join(finding.Evidence, "; "))

@@ -153,7 +153,7 @@ func issuerLoop() rules.Rule {
 			if db.panics() == report.Error {
 				message = "once an annotation stops the crash, " + message
 			}
-			db.reportForVersion(rules.Finding{Severity: report.Error, Effect: report.RestartLoop, Field: issuerConf, Advice: issuerAdvice(), Message: message,
+			db.reportForVersion(rules.Finding{Severity: report.Error, Effect: report.RestartLoop, Field: issuerConf, Advice: issuerAdvice(), Message: message, Rolls: db.workloads(),
 				Evidence: []string{foreignCA + "; it deletes both Secrets after each rollout",
 					"cert-manager issues new ones, which change percona.com/ssl-hash and percona.com/ssl-internal-hash in every pod template",
 					"this affects operator 1.16.0, and is fixed in 1.16.1 (K8SPSMDB-1101)"},

@@ -92,6 +92,12 @@ func (db database) reasons(component string) []reason {
 	return append(out, db.dataReason(db.users(), mayRestart)...)
 }
 
+// workload returns a component's StatefulSet as head has it.
+func (db database) workload(component string) report.Workload {
+	size, _ := db.spec.Int(component, "size")
+	return report.Workload{Kind: "StatefulSet", Name: db.setName(component), Namespace: db.key.Namespace, Pods: int(size)}
+}
+
 func (db database) predict() {
 	f := rules.Finding{Severity: report.Warning, Effect: report.Rollout, Resource: db.key, ByChange: true, Links: []string{source("upgrade.go")},
 		Advice: []string{"Merge it when the database can take a rolling restart; connections to each pod are dropped in turn."}}
@@ -100,16 +106,19 @@ func (db database) predict() {
 		size, _ := db.spec.Int(component, "size")
 		oldSize, _ := db.old.Int(component, "size")
 		workload := report.Workload{Kind: "StatefulSet", Name: db.setName(component), Namespace: db.key.Namespace, Pods: int(min(size, oldSize))}
+		if component == pxc {
+			workload.Note = "writes move to another member"
+		}
 		worst, unknown, sure := stays, []string{}, []string{}
 		for _, r := range db.reasons(component) {
+			if r.blame.Key.Kind != "" && !r.loops {
+				db.p.Because(r.blame, workload, r.outcome == restart)
+			}
 			if worst = max(worst, r.outcome); r.outcome == mayRestart {
 				unknown = append(unknown, r.what)
 			} else if !r.loops {
 				sure, f.Blame = append(sure, r.what), append(f.Blame, r.blame)
 			}
-		}
-		if component == pxc {
-			workload.Note = "writes move to another member"
 		}
 		switch worst {
 		case restart:

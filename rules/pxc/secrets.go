@@ -85,7 +85,7 @@ func (db database) checkHashes() {
 			f.Severity = report.Error
 		}
 		for _, name := range in.components {
-			sets = append(sets, db.setName(name))
+			sets, f.Rolls = append(sets, db.setName(name)), append(f.Rolls, db.workload(name))
 		}
 		names, hasTLS = append(names, in.key.Name), hasTLS || in.isTLS
 		f.Blame = append(f.Blame, rules.Blames(in.key, rendered.WhatSteadies, fields...)...)
@@ -122,7 +122,7 @@ func (db database) checkPasswords() {
 	if !slices.ContainsFunc(fields, func(field object.Path) bool { return field.LastKey() == "xtrabackup" }) {
 		return
 	}
-	db.p.Report(rules.Finding{Severity: report.Warning, Effect: report.RestartLoop, Resource: db.key, Tag: "users",
+	db.p.Report(rules.Finding{Severity: report.Warning, Effect: report.RestartLoop, Resource: db.key, Tag: "users", Rolls: []report.Workload{db.workload(pxc)},
 		Blame:    rules.Blames(db.users(), rendered.WhatSteadies, fields...),
 		Message:  fmt.Sprintf("each new render gives %s other passwords; at its sync the operator sets them in MySQL and restarts %s", db.users().Name, db.setName(pxc)),
 		Evidence: []string{`for a new xtrabackup password, operator 1.19.0 logs "PXC pods will be restarted"`},
