@@ -103,7 +103,7 @@ func (u *kustomizeUnit) release(c kustomize.Chart) (*helm.Release, error) {
 
 func (u *kustomizeUnit) chart(c kustomize.Chart) (*helm.Chart, error) {
 	if c.Files != nil {
-		return u.l.charts.Folder(c.Files, helm.Home{Repo: u.s.tree.Repo, Dir: c.Dir}, nil)
+		return u.l.charts.Folder(u.l.blanked(c.Files), helm.Home{Repo: u.s.tree.Repo, Dir: c.Dir}, nil)
 	}
 	if c.Devel && c.Version == "" {
 		c.Version = ">0.0.0-0"

@@ -30,7 +30,7 @@ type fixer struct {
 
 // fix returns the first of a finding's fixes that a check with it applied bears out, or nil.
 func (w *writer) fix(ctx context.Context, f rules.Finding, causes []rendered.Cause) *report.Fix {
-	if f.Fixes == nil || f.Severity == report.Info || w.subject.head == nil || !w.round.wants(w.subject, f) {
+	if f.Fixes == nil || f.Severity == report.Info || w.subject.head == nil || !w.standIns.wantsFixes() || !w.round.wants(w.subject, f) {
 		return nil
 	}
 	for _, proposed := range f.Fixes(causes) {

@@ -69,6 +69,8 @@ type Options struct {
 
 	// round is set while Fix runs.
 	round *rounds
+	// standIns is set while WhatIf runs.
+	standIns *standIns
 }
 
 // Chart is a chart with Helm's flags.

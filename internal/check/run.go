@@ -45,6 +45,8 @@ type run struct {
 	argoCM        object.Object
 	argoNamespace string
 	head, base    *side
+	// sides also has those that were opened to find the apps outside the folder that is checked.
+	sides []*side
 	// sharers holds the rendered apps by the values files that they read.
 	sharers map[string][]*plan.Release
 
@@ -122,7 +124,9 @@ func (r *run) open(ctx context.Context, lazy bool) error {
 }
 
 func (r *run) newSide(onBase bool) *side {
-	return &side{run: r, sources: r.standIns.enter(r, sources{session: r.session, checkout: r.checkout, onBase: onBase}), known: map[string]*node{}}
+	s := &side{run: r, sources: r.standIns.enter(r, sources{session: r.session, checkout: r.checkout, onBase: onBase}), known: map[string]*node{}}
+	r.sides = append(r.sides, s)
+	return s
 }
 
 func (r *run) readArgoCM() error {

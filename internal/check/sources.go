@@ -20,6 +20,8 @@ type sources struct {
 	onBase   bool
 	// edited replaces files of the repository, while a fix is verified.
 	edited map[string][]byte
+	// swap, if set, has each file that is read from a repository or the web, and returns what to read instead.
+	swap func(name string, data []byte) []byte
 	// folder stands in for the checkout in a plugin.
 	folder *folder
 }
@@ -29,6 +31,14 @@ func (s sources) own() *source.Tree {
 		return s.checkout.Base
 	}
 	return s.checkout.Head
+}
+
+// readOwn reads a file of this side as the renderer would get it.
+func (s sources) readOwn(name string) ([]byte, error) {
+	if s.swap != nil {
+		return swappedTree{s.own(), s.swap, s.edited}.ReadFile(name)
+	}
+	return editedTree{s.own(), s.edited}.ReadFile(name)
 }
 
 func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.Tree, error) {
@@ -50,13 +60,18 @@ func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.T
 		out.EscapingLink = tree.EscapingLink()
 	}
 	if tree != s.own() {
+		if s.swap != nil {
+			out.Files = swappedTree{Tree: tree, swap: s.swap}
+		}
 		out.Repo = source.Redact(repoURL) + "@" + cmp.Or(revision, "HEAD")
 		return out, nil
 	}
 	if out.Revision == "" {
 		out.Revision = s.checkout.Commit(ctx)
 	}
-	if len(s.edited) > 0 {
+	if s.swap != nil {
+		out.Files = swappedTree{tree, s.swap, s.edited}
+	} else if len(s.edited) > 0 {
 		out.Files = editedTree{tree, s.edited}
 	}
 	return out, nil
@@ -80,7 +95,11 @@ func (s sources) URL(ctx context.Context, url string) ([]byte, error) {
 	if s.folder.offLimits(url) {
 		return nil, errOnDisk
 	}
-	return s.session.URL(ctx, url)
+	data, err := s.session.URL(ctx, url)
+	if err == nil && s.swap != nil {
+		data = s.swap(url, data)
+	}
+	return data, err
 }
 
 type editedTree struct {

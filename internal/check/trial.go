@@ -45,6 +45,7 @@ func (w *writer) trial(ctx context.Context, edits []rendered.Edit) (*trial, erro
 			return nil, err
 		}
 		release, request := t.before[id].Release, w.request(ctx, a)
+		request.Blank = w.standIns.blankFor(w.all[id].head)
 		from := edited
 		if w.flags != nil {
 			from, request.Flags = w.head.sources, editedFlags(w.flags, edited.edited)
