@@ -46,6 +46,10 @@ func (h *whatIfs) post(c *gin.Context) {
 	if !ok {
 		return
 	}
+	if p.Detail == nil {
+		refuseWith(c, http.StatusConflict, "this report was stored without its files; run the check again")
+		return
+	}
 	next, refusal := "", whatIfsBusy()
 	if h.requests.TryAcquire(1) {
 		defer h.requests.Release(1)
@@ -64,9 +68,6 @@ func (h *whatIfs) post(c *gin.Context) {
 
 // readEdits returns the posted text of files, by name. Where that is too long it still does, so that it is not lost.
 func readEdits(c *gin.Context, shown *detail.Detail) (map[string]string, *problem) {
-	if shown == nil {
-		return nil, refuse(http.StatusConflict, "this report was stored without its files; run the check again")
-	}
 	form, refusal := readForm(c, maxWhatIfBodyBytes)
 	edits, size := map[string]string{}, 0
 	for _, field := range slices.Sorted(maps.Keys(form)) {

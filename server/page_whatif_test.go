@@ -64,7 +64,7 @@ func TestWhatIf(t *testing.T) {
 	}
 	s.wantPage(s.running.call("GET", answer.header.Get("Location"), ""), 200, checkPath(first))
 
-	third := s.ledTo(s.edit(second, common, "tag: v1\n", "tag: v2\npassword: "+typed+"\n"))
+	third := s.ledTo(s.edit(second, common, "replicas: 1\ngreeting: hi\n\ntag: v1", "password: "+typed+"\nreplicas: 1\ngreeting: hi\n\ntag: v2"))
 	d, stored := s.detail(third)
 	if !strings.Contains(d.WhatIf.Patch, "-replcas: 3\n") || !strings.Contains(d.WhatIf.Patch, "+tag: v2\n") {
 		t.Errorf("the second edit does not build on the first: %+v", d.WhatIf)
