@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/internal/page"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/web/internal/picture"
@@ -35,20 +36,39 @@ func (a *appView) Flow() (template.HTML, error) {
 	if len(a.detail.Restarts) == 0 {
 		return "", nil
 	}
-	return picture.Flow(a.detail.Restarts, picture.Links{
+	restarts := slices.Clone(a.detail.Restarts)
+	for i, r := range restarts {
+		// A block of values stands for the lines in it.
+		restarts[i].Causes = slices.DeleteFunc(slices.Clone(r.Causes), func(c report.Cause) bool {
+			return slices.ContainsFunc(r.Causes, func(block report.Cause) bool {
+				return block.File == c.File && block.Path != "" && len(block.Path) < len(c.Path) && overlap(block.Path, c.Path)
+			})
+		})
+	}
+	return picture.Flow(restarts, picture.Links{
 		Cause: func(c report.Cause) (href, key string) { return a.href(a.key(c)), a.key(c) },
 		Field: func(ref report.Ref, path string) string { return a.href(a.fieldAnchor(ref, path)) },
 	})
 }
 
+// AllDrawn reports whether Flow shows every workload that restarts, so that a list would only repeat it.
+func (a *appView) AllDrawn() bool {
+	return len(a.detail.Restarts) > 0 && len(a.Restarts.Rest) == 0 && !slices.ContainsFunc(a.Restarts.First, func(r restartView) bool { return r.Keys == "" })
+}
+
+type timelineView struct {
+	detail.Timeline
+	Picture template.HTML
+}
+
 // Timelines draw the workloads that keep rolling.
-func (a *appView) Timelines() (out []template.HTML, err error) {
+func (a *appView) Timelines() (out []timelineView, err error) {
 	for _, t := range a.detail.Timelines {
 		drawn, err := picture.Timeline(t, a.now)
 		if err != nil {
 			return nil, err
 		}
-		out = append(out, drawn)
+		out = append(out, timelineView{t, drawn})
 	}
 	return out, nil
 }

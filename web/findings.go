@@ -46,6 +46,15 @@ func (f findingView) Outcome() string {
 	}[f.Effect], string(f.Effect))
 }
 
+// Proof splits the evidence into what is shown at once, and the rest.
+func (f findingView) Proof() [2][]string {
+	const most = 4
+	if len(f.Evidence) <= most+1 {
+		return [2][]string{f.Evidence}
+	}
+	return [2][]string{f.Evidence[:most], f.Evidence[most:]}
+}
+
 // findings returns the first of the app's findings, which a report has worst first.
 func (l *locator) findings(most int) (out []findingView) {
 	for i, f := range l.App.Findings[:min(most, len(l.App.Findings))] {

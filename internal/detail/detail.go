@@ -102,7 +102,7 @@ type Restart struct {
 	Field    string            `json:"field,omitempty"`
 	Rolls    []report.Workload `json:"rolls,omitempty"`
 	MayRoll  []report.Workload `json:"mayRoll,omitempty"`
-	// Loop is set where it happens again at every sync.
+	// Loop is set where it happens again and again.
 	Loop bool `json:"loop,omitempty"`
 }
 

@@ -22,7 +22,8 @@ function filterControls(list) {
 function applyFilter(list) {
   const [search = "", tag = ""] = filterControls(list).map((control) => control.value.trim().toLowerCase());
   for (const item of own(list, "[data-item]")) {
-    item.hidden = !(item.textContent ?? "").toLowerCase().includes(search) || (tag !== "" && !words(item.dataset.tags).includes(tag));
+    const text = (item.matches(".panel") ? [item] : all(item, ".app-line, .finding")).map((part) => part.textContent).join(" ");
+    item.hidden = !text.toLowerCase().includes(search) || (tag !== "" && !words(item.dataset.tags).includes(tag));
   }
   for (const entry of own(list, "[data-for]")) {
     entry.hidden = document.getElementById(entry.dataset.for ?? "")?.hidden ?? false;

@@ -10,7 +10,7 @@ import { reveal } from "./settings.js";
  */
 function onScreen(element) {
   const { top, bottom } = element.getBoundingClientRect();
-  return element.checkVisibility() && bottom > 60 && top < innerHeight - 40;
+  return element.checkVisibility() && bottom > 100 && top < innerHeight - 40;
 }
 
 /**

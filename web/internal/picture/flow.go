@@ -192,9 +192,9 @@ func (n *node) Loop() string {
 	case n.loops == never:
 		return ""
 	case n.loops < n.restarts:
-		return "perhaps again at every sync"
+		return "perhaps again and again"
 	}
-	return "again at every sync"
+	return "again and again"
 }
 
 // Squares is how many pods are drawn.

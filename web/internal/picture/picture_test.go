@@ -106,7 +106,7 @@ func TestFlowMergesEqualNodes(t *testing.T) {
 	matches(t, html, `<span>(.*?restarts?)<`, "3 pods restart", "3 pods restart", "2 pods may restart", "may restart")
 	matches(t, html, `flow-line flow-out \S+ (flow-may)`, "flow-may", "flow-may")
 	matches(t, html, `through field (.*?)<`, "1, 2", "2", "2")
-	matches(t, html, `↻</span> (.*?)<`, "again at every sync")
+	matches(t, html, `↻</span> (.*?)<`, "again and again")
 	matches(t, html, `(Not \w+)`, "Not traced")
 	if pods := strings.Count(html, `"flow-pod"`); pods != 8 {
 		t.Errorf("%d pods are drawn, want 8", pods)
@@ -117,7 +117,7 @@ func TestFlowKeepsTheSurestReason(t *testing.T) {
 	w := []report.Workload{set("db", 1)}
 	html := drawn(t)(Flow([]detail.Restart{{Field: "a", MayRoll: w, Loop: true}, {Field: "b", Rolls: w}}, Links{}))
 	matches(t, html, `<span>(.*?restarts?)<`, "1 pod restarts")
-	matches(t, html, `↻</span> (.*?)<`, "perhaps again at every sync")
+	matches(t, html, `↻</span> (.*?)<`, "perhaps again and again")
 	matches(t, html, `through field (.*?)<`, "1, perhaps 2")
 }
 
