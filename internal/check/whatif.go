@@ -25,7 +25,7 @@ func (c *Checker) WhatIf(ctx context.Context, options Options, edits []FileEdit)
 	w := &whatIf{checker: c, options: options, real: c.newRun(options)}
 	defer w.real.session.Close()
 	var err error
-	if _, w.shown, err = w.real.examine(ctx); err != nil {
+	if w.plain, w.shown, err = w.real.examine(ctx); err != nil {
 		return nil, nil, err
 	}
 	for _, edit := range edits {
@@ -47,8 +47,9 @@ func (c *Checker) WhatIf(ctx context.Context, options Options, edits []FileEdit)
 type whatIf struct {
 	checker *Checker
 	options Options
-	// real is the plain check, and shown its detail.
+	// real is the check without stand-ins or edits, plain its report, and shown its detail.
 	real  *run
+	plain *report.Report
 	shown *detail.Detail
 	files []*editedFile
 }
@@ -120,11 +121,37 @@ func (w *whatIf) check(ctx context.Context, all bool) (*report.Report, *detail.D
 	if err != nil {
 		return nil, nil, err
 	}
+	w.keepFiles(after, details)
 	if err := w.show(ctx, edited, details); err != nil {
 		return nil, nil, err
 	}
 	details.WhatIf = w.summary(before, after)
 	return after, details, nil
+}
+
+// keepFiles gives an app that the edits break the files that it had, so that they can be mended.
+func (w *whatIf) keepFiles(result *report.Report, details *detail.Detail) {
+	for i, a := range result.Apps {
+		first := slices.IndexFunc(w.plain.Apps, func(b report.App) bool { return sameEntry(a, b) })
+		if a.Error == "" || first < 0 {
+			continue
+		}
+		for _, index := range w.shown.Apps[first].Files {
+			file := w.shown.Files[index]
+			at := slices.IndexFunc(details.Files, func(f detail.File) bool { return f.Name == file.Name && f.Repo == file.Repo })
+			if at < 0 {
+				file.Changed = nil
+				at, details.Files = len(details.Files), append(details.Files, file)
+			}
+			if !slices.Contains(details.Apps[i].Files, at) {
+				details.Apps[i].Files = append(details.Apps[i].Files, at)
+			}
+		}
+	}
+}
+
+func sameEntry(a, b report.App) bool {
+	return a.Name == b.Name && a.File == b.File && a.Cluster == b.Cluster && a.Namespace == b.Namespace
 }
 
 func (w *whatIf) summary(before, after *report.Report) *detail.WhatIf {
@@ -142,9 +169,7 @@ func (w *whatIf) summary(before, after *report.Report) *detail.WhatIf {
 func onlyIn(one, other *report.Report) (out []detail.AppFinding) {
 	for _, a := range one.Apps {
 		left := slices.Clone(a.Findings)
-		if i := slices.IndexFunc(other.Apps, func(b report.App) bool {
-			return a.Name == b.Name && a.File == b.File && a.Cluster == b.Cluster && a.Namespace == b.Namespace
-		}); i >= 0 && other.Apps[i].Error != "" {
+		if i := slices.IndexFunc(other.Apps, func(b report.App) bool { return sameEntry(a, b) }); i >= 0 && other.Apps[i].Error != "" {
 			continue
 		} else if i >= 0 {
 			left = unmatched(left, slices.Clone(other.Apps[i].Findings))

@@ -328,6 +328,10 @@ func TestWhatIfOfPastedValues(t *testing.T) {
 	if all := asJSON(t, r, d); strings.Contains(strings.ToLower(all), "hush") || len(d.WhatIf.Cleared) != 1 {
 		t.Errorf("got %s", all)
 	}
+	r, d = b.whatIf(b.edit("values.yaml", "note: plain", "note: '{{ fail }}'"))
+	if r.Apps[0].Error == "" || len(d.WhatIf.Cleared) > 0 || len(d.Apps[0].Files) == 0 || !strings.Contains(textOf(t, d, "values.yaml"), "{{ fail }}") {
+		t.Errorf("an edit that breaks the render gave %s", asJSON(t, r, d))
+	}
 }
 
 func TestWhatIfClearsTheDemosFinding(t *testing.T) {
