@@ -107,6 +107,8 @@ driftlens:
     namespace: mongodb
   - kind: Pod
     namespace: mongodb
+  - kind: ResourceQuota
+    namespace: mongodb
   - kind: Secret
     namespace: mongodb
   - kind: Service
@@ -144,11 +146,11 @@ items:
     application.resourceTrackingMethod: label
   kind: ConfigMap
   metadata:
-    creationTimestamp: "2026-12-25T13:04:43Z"
+    creationTimestamp: "2026-12-25T15:13:27Z"
     name: argocd-cm
     namespace: argocd
-    resourceVersion: "272"
-    uid: 9a1cd921-f290-422d-a94a-66c5c52bcf17
+    resourceVersion: "220"
+    uid: 24a15e62-9b4e-4ef1-b730-60419df994ff
 - apiVersion: v1
   data:
     ca.crt: <masked-1>
@@ -159,20 +161,20 @@ items:
         kube-apiserver when using internal endpoints such as the internal service
         IP or kubernetes.default.svc. No other usage is guaranteed across distributions
         of Kubernetes clusters.
-    creationTimestamp: "2026-12-25T13:04:43Z"
+    creationTimestamp: "2026-12-25T15:13:26Z"
     name: kube-root-ca.crt
     namespace: mongodb
-    resourceVersion: "270"
-    uid: 05e34c3e-f025-4230-8d47-eb82c5771156
+    resourceVersion: "219"
+    uid: 84f43834-354b-4971-a431-e29decb6feef
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T13:04:43Z"
+    creationTimestamp: "2026-12-25T15:13:25Z"
     labels:
       kubernetes.io/metadata.name: mongodb
     name: mongodb
-    resourceVersion: "269"
-    uid: 4291a44f-9920-4f0d-8847-117ba357974b
+    resourceVersion: "199"
+    uid: 0aa08b78-c680-409d-a419-ad8516b876ec
   spec:
     finalizers:
     - kubernetes
@@ -181,39 +183,40 @@ items:
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T13:04:44Z"
-    generateName: psmdb-operator-6db89574b8-
+    annotations:
+      percona.com/ssl-hash: 4e7e8be77147c857094d840ef6d9f399
+      percona.com/ssl-internal-hash: fdb9df2201581a006cce9780e31bc1bf
+    creationTimestamp: "2026-12-25T15:14:36Z"
+    generateName: psmdb-db-rs0-
     generation: 1
     labels:
-      app: psmdb-operator
-      pod-template-hash: 6db89574b8
+      app: psmdb-db-rs0
+      apps.kubernetes.io/pod-index: "0"
+      controller-revision-hash: psmdb-db-rs0-58dc5df949
+      statefulset.kubernetes.io/pod-name: psmdb-db-rs0-0
     managedFields:
     - apiVersion: v1
       fieldsType: FieldsV1
       fieldsV1:
         f:metadata:
+          f:annotations:
+            .: {}
+            f:percona.com/ssl-hash: {}
+            f:percona.com/ssl-internal-hash: {}
           f:generateName: {}
           f:labels:
             .: {}
             f:app: {}
-            f:pod-template-hash: {}
+            f:apps.kubernetes.io/pod-index: {}
+            f:controller-revision-hash: {}
+            f:statefulset.kubernetes.io/pod-name: {}
           f:ownerReferences:
             .: {}
-            k:{"uid":"356aa161-0e0f-4a79-a866-8921d9b63d80"}: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
         f:spec:
           f:containers:
-            k:{"name":"operator"}:
+            k:{"name":"mongod"}:
               .: {}
-              f:env:
-                .: {}
-                k:{"name":"LOG_LEVEL"}:
-                  .: {}
-                  f:name: {}
-                  f:value: {}
-                k:{"name":"WATCH_NAMESPACE"}:
-                  .: {}
-                  f:name: {}
-                  f:value: {}
               f:image: {}
               f:imagePullPolicy: {}
               f:name: {}
@@ -222,43 +225,41 @@ items:
               f:terminationMessagePolicy: {}
           f:dnsPolicy: {}
           f:enableServiceLinks: {}
+          f:hostname: {}
           f:restartPolicy: {}
           f:schedulerName: {}
           f:securityContext: {}
+          f:subdomain: {}
           f:terminationGracePeriodSeconds: {}
       manager: kube-controller-manager
       operation: Update
-      time: "2026-12-25T13:04:44Z"
-    name: psmdb-operator-6db89574b8-tnfcc
+      time: "2026-12-25T15:14:36Z"
+    name: psmdb-db-rs0-0
     namespace: mongodb
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
-      kind: ReplicaSet
-      name: psmdb-operator-6db89574b8
-      uid: 356aa161-0e0f-4a79-a866-8921d9b63d80
-    resourceVersion: "291"
-    uid: 713d8247-60eb-4ba9-ab47-91e32ec6c5bc
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "298"
+    uid: 5bb6bd50-b68a-48d6-b341-0c0034eaf86c
   spec:
     containers:
-    - env:
-      - name: WATCH_NAMESPACE
-        value: mongodb
-      - name: LOG_LEVEL
-        value: DEBUG
-      image: percona/percona-server-mongodb-operator:1.16.0
+    - image: percona/percona-server-mongodb:7.0.8-5
       imagePullPolicy: IfNotPresent
-      name: operator
+      name: mongod
       resources: {}
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
       volumeMounts:
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-jb5hl
+        name: kube-api-access-8bwrf
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
+    hostname: psmdb-db-rs0-0
     preemptionPolicy: PreemptLowerPriority
     priority: 0
     restartPolicy: Always
@@ -266,6 +267,7 @@ items:
     securityContext: {}
     serviceAccount: default
     serviceAccountName: default
+    subdomain: psmdb-db-rs0
     terminationGracePeriodSeconds: 30
     tolerations:
     - effect: NoExecute
@@ -277,7 +279,7 @@ items:
       operator: Exists
       tolerationSeconds: 300
     volumes:
-    - name: kube-api-access-jb5hl
+    - name: kube-api-access-8bwrf
       projected:
         defaultMode: 420
         sources:
@@ -301,12 +303,12 @@ items:
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T13:04:44Z"
-    generateName: psmdb-operator-85cc6969dc-
+    creationTimestamp: "2026-12-25T15:14:36Z"
+    generateName: psmdb-operator-6db89574b8-
     generation: 1
     labels:
       app: psmdb-operator
-      pod-template-hash: 85cc6969dc
+      pod-template-hash: 6db89574b8
     managedFields:
     - apiVersion: v1
       fieldsType: FieldsV1
@@ -319,7 +321,7 @@ items:
             f:pod-template-hash: {}
           f:ownerReferences:
             .: {}
-            k:{"uid":"d7ee88af-c234-447f-8bf9-e90a44eca579"}: {}
+            k:{"uid":"01cc4111-a75a-498f-b578-141aa10b2ff4"}: {}
         f:spec:
           f:containers:
             k:{"name":"operator"}:
@@ -348,25 +350,25 @@ items:
           f:terminationGracePeriodSeconds: {}
       manager: kube-controller-manager
       operation: Update
-      time: "2026-12-25T13:04:44Z"
-    name: psmdb-operator-85cc6969dc-7qgkp
+      time: "2026-12-25T15:14:36Z"
+    name: psmdb-operator-6db89574b8-ct6sh
     namespace: mongodb
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: psmdb-operator-85cc6969dc
-      uid: d7ee88af-c234-447f-8bf9-e90a44eca579
-    resourceVersion: "280"
-    uid: 8670a917-213f-4c0b-9f2b-e2a32025cb49
+      name: psmdb-operator-6db89574b8
+      uid: 01cc4111-a75a-498f-b578-141aa10b2ff4
+    resourceVersion: "304"
+    uid: 3f71eec9-4ab7-486b-b995-96901213e6e0
   spec:
     containers:
     - env:
       - name: WATCH_NAMESPACE
         value: mongodb
       - name: LOG_LEVEL
-        value: ERROR
+        value: DEBUG
       image: percona/percona-server-mongodb-operator:1.16.0
       imagePullPolicy: IfNotPresent
       name: operator
@@ -375,7 +377,7 @@ items:
       terminationMessagePolicy: File
       volumeMounts:
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-l2kh6
+        name: kube-api-access-g2tw8
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -397,7 +399,127 @@ items:
       operator: Exists
       tolerationSeconds: 300
     volumes:
-    - name: kube-api-access-l2kh6
+    - name: kube-api-access-g2tw8
+      projected:
+        defaultMode: 420
+        sources:
+        - serviceAccountToken:
+            expirationSeconds: 3607
+            path: token
+        - configMap:
+            items:
+            - key: ca.crt
+              path: ca.crt
+            name: kube-root-ca.crt
+        - downwardAPI:
+            items:
+            - fieldRef:
+                apiVersion: v1
+                fieldPath: metadata.namespace
+              path: namespace
+  status:
+    phase: Pending
+    qosClass: BestEffort
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    creationTimestamp: "2026-12-25T15:13:29Z"
+    generateName: psmdb-operator-85cc6969dc-
+    generation: 1
+    labels:
+      app: psmdb-operator
+      pod-template-hash: 85cc6969dc
+    managedFields:
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:metadata:
+          f:generateName: {}
+          f:labels:
+            .: {}
+            f:app: {}
+            f:pod-template-hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"795ac6fd-3ec7-4cbc-8818-c1b5cf8c22fb"}: {}
+        f:spec:
+          f:containers:
+            k:{"name":"operator"}:
+              .: {}
+              f:env:
+                .: {}
+                k:{"name":"LOG_LEVEL"}:
+                  .: {}
+                  f:name: {}
+                  f:value: {}
+                k:{"name":"WATCH_NAMESPACE"}:
+                  .: {}
+                  f:name: {}
+                  f:value: {}
+              f:image: {}
+              f:imagePullPolicy: {}
+              f:name: {}
+              f:resources: {}
+              f:terminationMessagePath: {}
+              f:terminationMessagePolicy: {}
+          f:dnsPolicy: {}
+          f:enableServiceLinks: {}
+          f:restartPolicy: {}
+          f:schedulerName: {}
+          f:securityContext: {}
+          f:terminationGracePeriodSeconds: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:13:29Z"
+    name: psmdb-operator-85cc6969dc-k257v
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: ReplicaSet
+      name: psmdb-operator-85cc6969dc
+      uid: 795ac6fd-3ec7-4cbc-8818-c1b5cf8c22fb
+    resourceVersion: "230"
+    uid: 78bd6789-8ac1-4eae-aeb9-574208bfbeab
+  spec:
+    containers:
+    - env:
+      - name: WATCH_NAMESPACE
+        value: mongodb
+      - name: LOG_LEVEL
+        value: ERROR
+      image: percona/percona-server-mongodb-operator:1.16.0
+      imagePullPolicy: IfNotPresent
+      name: operator
+      resources: {}
+      terminationMessagePath: /dev/termination-log
+      terminationMessagePolicy: File
+      volumeMounts:
+      - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+        name: kube-api-access-kbxxn
+        readOnly: true
+    dnsPolicy: ClusterFirst
+    enableServiceLinks: true
+    preemptionPolicy: PreemptLowerPriority
+    priority: 0
+    restartPolicy: Always
+    schedulerName: default-scheduler
+    securityContext: {}
+    serviceAccount: default
+    serviceAccountName: default
+    terminationGracePeriodSeconds: 30
+    tolerations:
+    - effect: NoExecute
+      key: node.kubernetes.io/not-ready
+      operator: Exists
+      tolerationSeconds: 300
+    - effect: NoExecute
+      key: node.kubernetes.io/unreachable
+      operator: Exists
+      tolerationSeconds: 300
+    volumes:
+    - name: kube-api-access-kbxxn
       projected:
         defaultMode: 420
         sources:
@@ -421,15 +543,15 @@ items:
 - apiVersion: v1
   kind: ServiceAccount
   metadata:
-    creationTimestamp: "2026-12-25T13:04:43Z"
+    creationTimestamp: "2026-12-25T15:13:26Z"
     name: default
     namespace: mongodb
-    resourceVersion: "271"
-    uid: b4d89e49-d121-45b7-9ed2-a0c7b8328de4
+    resourceVersion: "218"
+    uid: 25332bd5-272a-41ff-afe4-bcdc92b9dc43
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
   metadata:
-    creationTimestamp: "2026-12-25T13:04:43Z"
+    creationTimestamp: "2026-12-25T15:13:27Z"
     generation: 1
     managedFields:
     - apiVersion: apiextensions.k8s.io/v1
@@ -444,7 +566,7 @@ items:
           f:versions: {}
       manager: argocd-controller
       operation: Apply
-      time: "2026-12-25T13:04:43Z"
+      time: "2026-12-25T15:13:27Z"
     - apiVersion: apiextensions.k8s.io/v1
       fieldsType: FieldsV1
       fieldsV1:
@@ -472,10 +594,10 @@ items:
       manager: kube-apiserver
       operation: Update
       subresource: status
-      time: "2026-12-25T13:04:43Z"
+      time: "2026-12-25T15:13:28Z"
     name: perconaservermongodbs.psmdb.percona.com
-    resourceVersion: "276"
-    uid: 95ab0a79-9f4d-4bec-b1d5-3efa24483306
+    resourceVersion: "225"
+    uid: 8414ac0b-5340-434b-bd30-160c1c7c5049
   spec:
     conversion:
       strategy: None
@@ -504,12 +626,12 @@ items:
       plural: perconaservermongodbs
       singular: perconaservermongodb
     conditions:
-    - lastTransitionTime: "2026-12-25T13:04:43Z"
+    - lastTransitionTime: "2026-12-25T15:13:27Z"
       message: no conflicts found
       reason: NoConflicts
       status: "True"
       type: NamesAccepted
-    - lastTransitionTime: "2026-12-25T13:04:43Z"
+    - lastTransitionTime: "2026-12-25T15:13:27Z"
       message: the initial names have been accepted
       reason: InitialNamesAccepted
       status: "True"
@@ -517,11 +639,365 @@ items:
     storedVersions:
     - v1
 - apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: 4e7e8be77147c857094d840ef6d9f399
+            percona.com/ssl-internal-hash: fdb9df2201581a006cce9780e31bc1bf
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:14:26Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: 58dc5df949
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:14:26Z"
+    name: psmdb-db-rs0-58dc5df949
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "293"
+    uid: 28b7bbfe-3f3e-4fb1-a539-911a88b01e5a
+  revision: 6
+- apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: 83f59be9675ba3217a09a498e803a3b0
+            percona.com/ssl-internal-hash: df8a48c0c3f597d818f7fa944b719c17
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:13:31Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: 59954ddcdf
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:13:31Z"
+    name: psmdb-db-rs0-59954ddcdf
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "238"
+    uid: 2951e642-d8c5-4c95-b5f0-19fc73072562
+  revision: 1
+- apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: be3622a693578a9ebd7f05743d0f5082
+            percona.com/ssl-internal-hash: bf74c44b1ae04d14a50d9d91bdaa0c76
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:14:04Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: 6d9b759555
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:14:04Z"
+    name: psmdb-db-rs0-6d9b759555
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "273"
+    uid: 45489ae2-464d-4882-9822-c226d431577c
+  revision: 4
+- apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: 425a219c3389131cfcb931351602b8b1
+            percona.com/ssl-internal-hash: 0ef24fbed0a5d824f62c0b81389ade12
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:13:54Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: 76588c658b
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:13:54Z"
+    name: psmdb-db-rs0-76588c658b
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "263"
+    uid: d6be9d7b-2468-4bcd-b663-118838b08c81
+  revision: 3
+- apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: 967ef07a568a13b53b8a03e655f57ccf
+            percona.com/ssl-internal-hash: 99c7f99ff4b9a2a816b914c1c2f3bb58
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:13:42Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: 95885dbb6
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:13:42Z"
+    name: psmdb-db-rs0-95885dbb6
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "252"
+    uid: b5fcd6ee-d905-46fe-8d69-0443901c60ab
+  revision: 2
+- apiVersion: apps/v1
+  data:
+    spec:
+      template:
+        $patch: replace
+        metadata:
+          annotations:
+            percona.com/ssl-hash: 61ba34a266e0bc01ca9be6a66dd3894c
+            percona.com/ssl-internal-hash: 472977f2e8e4f4cdb17914c7d08f9fac
+          labels:
+            app: psmdb-db-rs0
+        spec:
+          containers:
+          - image: percona/percona-server-mongodb:7.0.8-5
+            imagePullPolicy: IfNotPresent
+            name: mongod
+            resources: {}
+            terminationMessagePath: /dev/termination-log
+            terminationMessagePolicy: File
+          dnsPolicy: ClusterFirst
+          restartPolicy: Always
+          schedulerName: default-scheduler
+          securityContext: {}
+          terminationGracePeriodSeconds: 30
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T15:14:15Z"
+    labels:
+      app: psmdb-db-rs0
+      controller.kubernetes.io/hash: c97d67996
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:data: {}
+        f:metadata:
+          f:labels:
+            .: {}
+            f:app: {}
+            f:controller.kubernetes.io/hash: {}
+          f:ownerReferences:
+            .: {}
+            k:{"uid":"318c340b-0d2b-41af-bdb6-4a3ce456396c"}: {}
+        f:revision: {}
+      manager: kube-controller-manager
+      operation: Update
+      time: "2026-12-25T15:14:15Z"
+    name: psmdb-db-rs0-c97d67996
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: StatefulSet
+      name: psmdb-db-rs0
+      uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+    resourceVersion: "283"
+    uid: 0d3aeafd-5f88-4d8a-87cf-56585e2fe644
+  revision: 5
+- apiVersion: apps/v1
   kind: Deployment
   metadata:
     annotations:
       deployment.kubernetes.io/revision: "2"
-    creationTimestamp: "2026-12-25T13:04:44Z"
+    creationTimestamp: "2026-12-25T15:13:29Z"
     generation: 2
     labels:
       app.kubernetes.io/instance: psmdb-operator
@@ -555,7 +1031,7 @@ items:
                   f:name: {}
       manager: argocd-controller
       operation: Apply
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:13:29Z"
     - apiVersion: apps/v1
       fieldsType: FieldsV1
       fieldsV1:
@@ -589,7 +1065,7 @@ items:
       manager: kube-controller-manager
       operation: Update
       subresource: status
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:14:36Z"
     - apiVersion: apps/v1
       fieldsType: FieldsV1
       fieldsV1:
@@ -603,11 +1079,11 @@ items:
                       f:value: {}
       manager: kubectl-set
       operation: Update
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:14:36Z"
     name: psmdb-operator
     namespace: mongodb
-    resourceVersion: "298"
-    uid: 9fa75459-c32b-4e73-9a2b-10c521b766bb
+    resourceVersion: "311"
+    uid: 9d6874c6-1f61-4d0d-8e01-f893c6c08cf7
   spec:
     progressDeadlineSeconds: 600
     replicas: 1
@@ -644,14 +1120,14 @@ items:
         terminationGracePeriodSeconds: 30
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T13:04:44Z"
-      lastUpdateTime: "2026-12-25T13:04:44Z"
+    - lastTransitionTime: "2026-12-25T15:13:29Z"
+      lastUpdateTime: "2026-12-25T15:13:29Z"
       message: Deployment does not have minimum availability.
       reason: MinimumReplicasUnavailable
       status: "False"
       type: Available
-    - lastTransitionTime: "2026-12-25T13:04:44Z"
-      lastUpdateTime: "2026-12-25T13:04:44Z"
+    - lastTransitionTime: "2026-12-25T15:13:29Z"
+      lastUpdateTime: "2026-12-25T15:14:36Z"
       message: ReplicaSet "psmdb-operator-6db89574b8" is progressing.
       reason: ReplicaSetUpdated
       status: "True"
@@ -667,7 +1143,7 @@ items:
       deployment.kubernetes.io/desired-replicas: "1"
       deployment.kubernetes.io/max-replicas: "2"
       deployment.kubernetes.io/revision: "2"
-    creationTimestamp: "2026-12-25T13:04:44Z"
+    creationTimestamp: "2026-12-25T15:14:36Z"
     generation: 1
     labels:
       app: psmdb-operator
@@ -688,7 +1164,7 @@ items:
             f:pod-template-hash: {}
           f:ownerReferences:
             .: {}
-            k:{"uid":"9fa75459-c32b-4e73-9a2b-10c521b766bb"}: {}
+            k:{"uid":"9d6874c6-1f61-4d0d-8e01-f893c6c08cf7"}: {}
         f:spec:
           f:replicas: {}
           f:selector: {}
@@ -725,7 +1201,7 @@ items:
               f:terminationGracePeriodSeconds: {}
       manager: kube-controller-manager
       operation: Update
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:14:36Z"
     - apiVersion: apps/v1
       fieldsType: FieldsV1
       fieldsV1:
@@ -736,7 +1212,7 @@ items:
       manager: kube-controller-manager
       operation: Update
       subresource: status
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:14:36Z"
     name: psmdb-operator-6db89574b8
     namespace: mongodb
     ownerReferences:
@@ -745,9 +1221,9 @@ items:
       controller: true
       kind: Deployment
       name: psmdb-operator
-      uid: 9fa75459-c32b-4e73-9a2b-10c521b766bb
-    resourceVersion: "296"
-    uid: 356aa161-0e0f-4a79-a866-8921d9b63d80
+      uid: 9d6874c6-1f61-4d0d-8e01-f893c6c08cf7
+    resourceVersion: "309"
+    uid: 01cc4111-a75a-498f-b578-141aa10b2ff4
   spec:
     replicas: 1
     selector:
@@ -788,7 +1264,7 @@ items:
       deployment.kubernetes.io/desired-replicas: "1"
       deployment.kubernetes.io/max-replicas: "2"
       deployment.kubernetes.io/revision: "1"
-    creationTimestamp: "2026-12-25T13:04:44Z"
+    creationTimestamp: "2026-12-25T15:13:29Z"
     generation: 1
     labels:
       app: psmdb-operator
@@ -809,7 +1285,7 @@ items:
             f:pod-template-hash: {}
           f:ownerReferences:
             .: {}
-            k:{"uid":"9fa75459-c32b-4e73-9a2b-10c521b766bb"}: {}
+            k:{"uid":"9d6874c6-1f61-4d0d-8e01-f893c6c08cf7"}: {}
         f:spec:
           f:replicas: {}
           f:selector: {}
@@ -846,7 +1322,7 @@ items:
               f:terminationGracePeriodSeconds: {}
       manager: kube-controller-manager
       operation: Update
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:13:29Z"
     - apiVersion: apps/v1
       fieldsType: FieldsV1
       fieldsV1:
@@ -857,7 +1333,7 @@ items:
       manager: kube-controller-manager
       operation: Update
       subresource: status
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:13:29Z"
     name: psmdb-operator-85cc6969dc
     namespace: mongodb
     ownerReferences:
@@ -866,9 +1342,9 @@ items:
       controller: true
       kind: Deployment
       name: psmdb-operator
-      uid: 9fa75459-c32b-4e73-9a2b-10c521b766bb
-    resourceVersion: "285"
-    uid: d7ee88af-c234-447f-8bf9-e90a44eca579
+      uid: 9d6874c6-1f61-4d0d-8e01-f893c6c08cf7
+    resourceVersion: "234"
+    uid: 795ac6fd-3ec7-4cbc-8818-c1b5cf8c22fb
   spec:
     replicas: 1
     selector:
@@ -902,10 +1378,109 @@ items:
     fullyLabeledReplicas: 1
     observedGeneration: 1
     replicas: 1
+- apiVersion: apps/v1
+  kind: StatefulSet
+  metadata:
+    creationTimestamp: "2026-12-25T15:13:31Z"
+    generation: 6
+    managedFields:
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:metadata:
+          f:ownerReferences:
+            k:{"uid":"ab70a562-542c-45a9-80a9-71cea9855102"}: {}
+        f:spec:
+          f:replicas: {}
+          f:selector: {}
+          f:serviceName: {}
+          f:template:
+            f:metadata:
+              f:annotations:
+                f:percona.com/ssl-hash: {}
+                f:percona.com/ssl-internal-hash: {}
+              f:labels:
+                f:app: {}
+            f:spec:
+              f:containers:
+                k:{"name":"mongod"}:
+                  .: {}
+                  f:image: {}
+                  f:name: {}
+          f:updateStrategy:
+            f:type: {}
+      manager: percona-server-mongodb-operator
+      operation: Apply
+      time: "2026-12-25T15:14:26Z"
+    - apiVersion: apps/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:status:
+          f:collisionCount: {}
+          f:currentRevision: {}
+          f:observedGeneration: {}
+          f:replicas: {}
+          f:updateRevision: {}
+          f:updatedReplicas: {}
+      manager: kube-controller-manager
+      operation: Update
+      subresource: status
+      time: "2026-12-25T15:14:36Z"
+    name: psmdb-db-rs0
+    namespace: mongodb
+    ownerReferences:
+    - apiVersion: psmdb.percona.com/v1
+      controller: true
+      kind: PerconaServerMongoDB
+      name: psmdb-db
+      uid: ab70a562-542c-45a9-80a9-71cea9855102
+    resourceVersion: "301"
+    uid: 318c340b-0d2b-41af-bdb6-4a3ce456396c
+  spec:
+    persistentVolumeClaimRetentionPolicy:
+      whenDeleted: Retain
+      whenScaled: Retain
+    podManagementPolicy: OrderedReady
+    replicas: 3
+    revisionHistoryLimit: 10
+    selector:
+      matchLabels:
+        app: psmdb-db-rs0
+    serviceName: psmdb-db-rs0
+    template:
+      metadata:
+        annotations:
+          percona.com/ssl-hash: 4e7e8be77147c857094d840ef6d9f399
+          percona.com/ssl-internal-hash: fdb9df2201581a006cce9780e31bc1bf
+        labels:
+          app: psmdb-db-rs0
+      spec:
+        containers:
+        - image: percona/percona-server-mongodb:7.0.8-5
+          imagePullPolicy: IfNotPresent
+          name: mongod
+          resources: {}
+          terminationMessagePath: /dev/termination-log
+          terminationMessagePolicy: File
+        dnsPolicy: ClusterFirst
+        restartPolicy: Always
+        schedulerName: default-scheduler
+        securityContext: {}
+        terminationGracePeriodSeconds: 30
+    updateStrategy:
+      type: OnDelete
+  status:
+    availableReplicas: 0
+    collisionCount: 0
+    currentRevision: psmdb-db-rs0-59954ddcdf
+    observedGeneration: 6
+    replicas: 1
+    updateRevision: psmdb-db-rs0-58dc5df949
+    updatedReplicas: 1
 - apiVersion: psmdb.percona.com/v1
   kind: PerconaServerMongoDB
   metadata:
-    creationTimestamp: "2026-12-25T13:04:44Z"
+    creationTimestamp: "2026-12-25T15:13:30Z"
     generation: 1
     labels:
       app.kubernetes.io/instance: psmdb-db
@@ -951,11 +1526,11 @@ items:
           f:updateStrategy: {}
       manager: argocd-controller
       operation: Apply
-      time: "2026-12-25T13:04:44Z"
+      time: "2026-12-25T15:13:30Z"
     name: psmdb-db
     namespace: mongodb
-    resourceVersion: "288"
-    uid: f5530c1f-f4d9-4bd6-8482-b903795dcdf2
+    resourceVersion: "236"
+    uid: ab70a562-542c-45a9-80a9-71cea9855102
   spec:
     backup:
       enabled: false
@@ -994,12 +1569,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:55Z"
+    creationTimestamp: "2026-12-25T15:13:18Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:basic-user
-    resourceVersion: "68"
-    uid: 5b6617ff-2b51-4359-9916-f230902b9fc0
+    resourceVersion: "53"
+    uid: 68a76040-1381-4507-a38b-aa25330291da
   rules:
   - apiGroups:
     - authorization.k8s.io
@@ -1019,12 +1594,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:55Z"
+    creationTimestamp: "2026-12-25T15:13:18Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:discovery
-    resourceVersion: "66"
-    uid: 4dafa94d-7983-4bd4-84c1-52d75f89c448
+    resourceVersion: "47"
+    uid: 2dbfc4bd-bdc3-449b-aa10-9362892648dd
   rules:
   - nonResourceURLs:
     - /api
@@ -1045,12 +1620,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:55Z"
+    creationTimestamp: "2026-12-25T15:13:18Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:public-info-viewer
-    resourceVersion: "69"
-    uid: 7c73f08c-f267-42c6-8e90-7f5d43927d82
+    resourceVersion: "55"
+    uid: d1394cd2-7b53-4da5-9d84-40d15cce14d8
   rules:
   - nonResourceURLs:
     - /healthz
@@ -1065,12 +1640,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:55Z"
+    creationTimestamp: "2026-12-25T15:13:19Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:service-account-issuer-discovery
     resourceVersion: "92"
-    uid: 34b64ff4-efdb-4be0-8fa0-7702e1d41bbe
+    uid: cb96e83d-8ddd-41e5-93e3-951da60fb6b2
   rules:
   - nonResourceURLs:
     - /.well-known/openid-configuration
@@ -1084,12 +1659,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:56Z"
+    creationTimestamp: "2026-12-25T15:13:21Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:basic-user
     resourceVersion: "136"
-    uid: 55a01e1b-7bf3-4e9a-a0fd-7b07ac5117a8
+    uid: e6003432-f25c-4690-a34a-1501ca31be23
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
@@ -1103,12 +1678,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:56Z"
+    creationTimestamp: "2026-12-25T15:13:21Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:discovery
     resourceVersion: "135"
-    uid: 93838411-652e-45ac-ab7e-d248f3f7be5d
+    uid: 8c9c5e1c-a4a4-422c-9322-774ba16bddc7
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
@@ -1122,12 +1697,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:56Z"
+    creationTimestamp: "2026-12-25T15:13:21Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:public-info-viewer
     resourceVersion: "137"
-    uid: a558a8dc-323d-41cb-9a13-aa0648663a8d
+    uid: 7e736a0b-d49e-4ced-8e8b-ad1c687447d7
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole
@@ -1144,12 +1719,12 @@ items:
   metadata:
     annotations:
       rbac.authorization.kubernetes.io/autoupdate: "true"
-    creationTimestamp: "2026-12-25T12:55:56Z"
+    creationTimestamp: "2026-12-25T15:13:22Z"
     labels:
       kubernetes.io/bootstrapping: rbac-defaults
     name: system:service-account-issuer-discovery
     resourceVersion: "144"
-    uid: 1dc7f2e9-e8fe-47f9-a110-31cd555db69e
+    uid: 7886e85f-7316-4077-ac83-d6611f36178c
   roleRef:
     apiGroup: rbac.authorization.k8s.io
     kind: ClusterRole

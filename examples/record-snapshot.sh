@@ -23,6 +23,31 @@ for app in psmdb-operator psmdb-db; do
     kubectl label --local -f - -o yaml "app.kubernetes.io/instance=$app" | sync -
 done
 
+# What the operator does whenever it gets past the crash: each new pair of certificates changes the pods' hashes.
+owner=$(kubectl -n mongodb get perconaservermongodb psmdb-db -o 'jsonpath={.metadata.uid}')
+hash() { echo "$1" | md5sum | cut -d ' ' -f 1; }
+for round in 1 2 3 4 5 6; do
+  kubectl apply --server-side --field-manager percona-server-mongodb-operator -n mongodb -f - <<YAML
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: psmdb-db-rs0
+  ownerReferences: [{apiVersion: psmdb.percona.com/v1, kind: PerconaServerMongoDB, name: psmdb-db, uid: $owner, controller: true}]
+spec:
+  replicas: 3
+  serviceName: psmdb-db-rs0
+  updateStrategy: {type: OnDelete}
+  selector: {matchLabels: {app: psmdb-db-rs0}}
+  template:
+    metadata:
+      labels: {app: psmdb-db-rs0}
+      annotations: {percona.com/ssl-hash: $(hash "ssl $round"), percona.com/ssl-internal-hash: $(hash "internal $round")}
+    spec: {containers: [{name: mongod, image: "percona/percona-server-mongodb:7.0.8-5"}]}
+YAML
+  sleep 10
+  kubectl -n mongodb delete pod -l app=psmdb-db-rs0
+done
+
 # Someone turns the logs up to look into the crash, and forgets to turn them down.
 kubectl -n mongodb set env deployment/psmdb-operator LOG_LEVEL=DEBUG
 

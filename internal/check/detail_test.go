@@ -2,9 +2,11 @@ package check_test
 
 import (
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 
+	"github.com/driftlens/driftlens/examples"
 	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/detail"
 	"github.com/driftlens/driftlens/internal/testenv"
@@ -138,5 +140,28 @@ func TestDetail(t *testing.T) {
 			want:   []string{"base web: … name: c", "head web: … name: d"}, not: []string{"1000m", "head web: … name: c"}},
 		"another app's object": {files: files{"app.yaml": argoApp("db", here+"path: k"), "k/a.yaml": settings("a", "x")},
 			live: liveSettings("other", "a", `{"mode":"z"}`, `{"mode":"z"}`), want: []string{"head a:"}, not: []string{"live a:", "synced a:"}},
+	})
+}
+
+func TestDetailOfAnOperator(t *testing.T) {
+	all := files{}
+	if err := fs.WalkDir(examples.Files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := examples.Files.ReadFile(name)
+		all[strings.TrimPrefix(name, examples.Repo+"/")] = string(data)
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	snapshot := all[examples.Snapshot]
+	delete(all, examples.Snapshot)
+	const values = "values/psmdb-db.yaml"
+	detailScenes(t, map[string]scene{
+		"a loop": {files: all, live: snapshot, want: []string{"ignored " + values + ":10-12", "live psmdb-operator: … value: DEBUG", "synced psmdb-operator: … value: ERROR",
+			"restart loop=true … spec.tls.issuerConf rolls … psmdb-db-cfg … psmdb-db-mongos … psmdb-db-rs0", "timelines … psmdb-db-rs0 … ssl-hash … [<hash 1> <hash 2> <hash 3>"}},
+		"a field of one replica set": {files: all, change: files{values: strings.Replace(all[values], "resouces", "resources", 1)},
+			want: []string{"restart loop=false … memory: 4Gi … resources.limits.memory rolls [{StatefulSet psmdb-db-rs0 mongodb 3 the primary steps down}] may []"}},
 	})
 }
