@@ -200,6 +200,6 @@ func scrubLine(line string) (string, bool) {
 func assigns(line string, at []int) bool {
 	before, name, separator, rest := line[:at[2]], line[at[2]:at[3]], line[at[4]:at[5]], line[at[1]:]
 	// "requirepass x" is a setting and "--password x" a flag; "the password is" is prose.
-	return Named(name) && (strings.TrimSpace(separator) != "" || strings.HasSuffix(before, "-") ||
+	return Named(name) && !joinsIdentifier(line, at[4], separator) && (strings.TrimSpace(separator) != "" || strings.HasSuffix(before, "-") ||
 		strings.TrimSpace(before) == "" && len(strings.Fields(rest)) == 1)
 }

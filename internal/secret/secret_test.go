@@ -2,6 +2,7 @@ package secret
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/driftlens/driftlens/internal/object"
@@ -38,6 +39,26 @@ func TestScrubNamed(t *testing.T) {
 		}
 		if got := ScrubNamed(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestColonsInIdentifiersAssignNothing(t *testing.T) {
+	for _, text := range []string{
+		"web:/Secret:web/web", "team_api-token:apps/Deployment:web/web", `{"id":"web:example.com/Password:/db"}`,
+		"arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-AbCdEf", "system:serviceaccount:vault-token:default",
+		"image: example.com/team/refresh-token:v1.2.3", "url: http://auth-token:8080/v1/login",
+	} {
+		if got := ScrubNamed(text); got != text || len(Spans(text)) > 0 {
+			t.Errorf("%q became %q, with spans %v", text, got, Spans(text))
+		}
+	}
+	for _, text := range []string{
+		"secret:hunter2", "run /password:hunter2", "user:app/password:hunter2", "web:/Secret:web/web password:hunter2",
+		"web:/Secret:web/password: hunter2", "http://token:8080/hunter2@db", "http://db:80/password:hunter2", "db.example.com/token:hunter2",
+	} {
+		if got := ScrubNamed(text); strings.Contains(got, "hunter2") {
+			t.Errorf("%q became %q", text, got)
 		}
 	}
 }
