@@ -20,8 +20,11 @@ type target struct {
 	file string
 	line int
 	root object.Path
-	// inBlock is set where root holds YAML as text, and parameter where it is an item of helm.parameters.
+	// inBlock is set where root holds YAML as text, and parameter where it is an item of helm.parameters
+	// or an entry of the plugin's set.
 	inBlock, parameter bool
+	// inPlugin is set where root is a plugin's parameters, of which "values" takes the edit.
+	inPlugin bool
 }
 
 // editor applies one fix's edits.
@@ -123,8 +126,9 @@ func (e *editor) written(at rendered.Cause) (target, error) {
 	}
 	var outer object.Path
 	t.root = doc.Enclosing(at.Line, func(p object.Path) bool {
-		inline := p.Parent().LastKey() == "helm" && (p.LastKey() == "values" || p.LastKey() == "valuesObject")
-		parameter := p[len(p)-1].Item && p.LastKey() == "parameters" && p.Parent().Parent().LastKey() == "helm"
+		inline := p.Parent().LastKey() == "helm" && p.LastKey() == "valuesObject" || isValuesText(p, func() any { return doc.Get(p.Parent().Child("name")) })
+		parameter := p[len(p)-1].Item && p.LastKey() == "parameters" && p.Parent().Parent().LastKey() == "helm" ||
+			inParameter(p.Parent(), "map") && assignsUnder(p.LastKey(), at.Path)
 		if (inline || parameter) && (outer == nil || !p.Under(outer)) {
 			outer = p
 			return true
@@ -134,7 +138,8 @@ func (e *editor) written(at rendered.Cause) (target, error) {
 	if t.root == nil {
 		return t, fmt.Errorf("%s is not written in %s", at.Path, at.File)
 	}
-	t.inBlock, t.parameter = t.root.LastKey() == "values", t.root.LastKey() == "parameters"
+	t.parameter = t.root[len(t.root)-1].Item || inParameter(t.root.Parent(), "map")
+	t.inBlock = !t.parameter && t.root.LastKey() != "valuesObject"
 	return t, nil
 }
 
@@ -171,7 +176,7 @@ func (e *editor) valuesTargets(edit *rendered.Edit) ([]target, error) {
 			}
 		}
 	}
-	if file := e.wrapperValues(sources[index]); file != "" && !slices.Contains(e.shared, file) {
+	if file := e.wrapperValues(sources[index].Restated()); file != "" && !slices.Contains(e.shared, file) {
 		own = append(own, target{file: file})
 	}
 	if inline, exists, err := e.inlineValues(sources[index], index); err == nil && exists && !e.request.App.Origin.Generated {
@@ -187,6 +192,11 @@ func (e *editor) valuesTargets(edit *rendered.Edit) ([]target, error) {
 }
 
 func (e *editor) inlineValues(s app.Source, index int) (t target, exists bool, err error) {
+	if s.Plugin.IsOwn() {
+		t, err = e.application(e.request.App.SourcePath(index).Child("plugin", "parameters"))
+		t.inPlugin = true
+		return t, s.Plugin.Index("values") >= 0, err
+	}
 	key := "valuesObject"
 	if s.Helm != nil && s.Helm.ValuesObject == nil && strings.TrimSpace(s.Helm.Values) != "" {
 		key = "values" // A new valuesObject would make Argo CD ignore these.
@@ -232,6 +242,8 @@ func (e *editor) apply(t target, edit rendered.Edit) error {
 	case err != nil:
 	case t.inBlock:
 		err = doc.Within(t.root, func(inner *yamlpos.Editor) error { return change(inner, nil, edit) })
+	case t.inPlugin:
+		err = changePluginValues(doc, t.root, edit)
 	case t.parameter:
 		err = changeParameter(doc, t.root, edit)
 	default:
@@ -282,20 +294,32 @@ func change(doc *yamlpos.Editor, root object.Path, edit rendered.Edit) error {
 // changeParameter edits a parameter that gives one plain value.
 func changeParameter(doc *yamlpos.Editor, item object.Path, edit rendered.Edit) error {
 	name, _ := doc.Get(item.Child("name")).(string)
-	rest, under := strings.CutPrefix(name, edit.At.Path.String())
-	if err := needsDecision(edit, parameterValue(rest, doc.Get(item.Child("value")))); err != nil {
+	value := item.Child("value")
+	rename := func(to string) error { return doc.Set(item.Child("name"), to) }
+	if !item[len(item)-1].Item {
+		name, value = item.LastKey(), item
+		rename = func(to string) error { return doc.Move(item, item.Parent().Child(to)) }
+	}
+	rest := strings.TrimPrefix(name, edit.At.Path.String())
+	if err := needsDecision(edit, parameterValue(rest, doc.Get(value))); err != nil {
 		return err
 	}
 	switch text := object.Text(edit.Value); {
-	case !under || rest != "" && rest[0] != '.' && rest[0] != '[':
+	case !assignsUnder(name, edit.At.Path):
 	case edit.Op == rendered.Move && !strings.Contains(edit.To.String(), `"`):
-		return doc.Set(item.Child("name"), edit.To.String()+rest)
+		return rename(edit.To.String() + rest)
 	case edit.Op == rendered.Remove:
 		return doc.Remove(item)
 	case edit.Op == rendered.Set && rest == "" && !strings.ContainsAny(text, `{}[]$\`):
-		return doc.Set(item.Child("value"), text)
+		return doc.Set(value, text)
 	}
 	return fmt.Errorf("parameter %.80q cannot be edited that way", name)
+}
+
+// assignsUnder reports whether a parameter's name is the values path, or one below it.
+func assignsUnder(name string, values object.Path) bool {
+	rest, under := strings.CutPrefix(name, values.String())
+	return under && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 func parameterValue(rest string, value any) any {

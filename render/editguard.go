@@ -55,7 +55,7 @@ func secretLines(data []byte) []string {
 	yamlpos.Scalars(data, func(root any, path object.Path, value any, lines []string) {
 		top, _ := root.(map[string]any)
 		text, _ := value.(string)
-		if path.LastKey() == "values" && path.Parent().LastKey() == "helm" {
+		if isValuesText(path, func() any { return object.Object(top).At(path.Parent().Child("name")) }) {
 			found = append(found, secretLines([]byte(text))...)
 		} else if secret.Holds(root, path, value) || secret.IsData(object.Object(top).Key(), path) || secret.Embeds(text) {
 			for _, line := range lines {

@@ -55,6 +55,9 @@ func (l *loader) helm(s *source) (unit, error) {
 		return nil, err
 	}
 	destination := l.request.App.Spec.Destination.Namespace
+	if s.plugin != nil {
+		s.Helm.Namespace = cmp.Or(destination, "default")
+	}
 	release, err := l.charts.NewRelease(chart, helm.Options{
 		Name:      cmp.Or(s.Helm.ReleaseName, l.request.App.Name),
 		Namespace: cmp.Or(s.Helm.Namespace, destination), Destination: destination,
@@ -168,7 +171,7 @@ func (l *loader) parameters(s *source) []*helm.Layer {
 		}) {
 			continue
 		}
-		value, unknown := s.env.Expand(parameter.Value)
+		value, unknown := s.expand(parameter.Value)
 		if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") {
 			value = bareComma.ReplaceAllString(value, `\,`)
 		}

@@ -43,7 +43,7 @@ type inflate func(*helm.Release) ([]lab.Doc, error)
 
 func (u *kustomizeUnit) input(files textlab.FS, how inflate) kustomize.Input {
 	return kustomize.Input{
-		Repo: files, Dir: u.s.dir, Options: *u.s.Kustomize, Env: u.s.env, BuildOptions: u.l.request.KustomizeBuildOptions,
+		Repo: files, Dir: u.s.dir, Options: *u.s.Kustomize, Env: u.s.env, BuildOptions: u.l.buildOptions(u.s),
 		Git: u.l.sources.Git, URL: u.l.sources.URL,
 		Helm: func(c kustomize.Chart) ([]byte, error) {
 			release, err := u.release(c)

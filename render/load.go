@@ -40,6 +40,8 @@ type loader struct {
 	// found collects what loading turns up: notes, and what is left out.
 	found rendered.Result
 	files map[string]*yamlpos.File
+	// plugins holds the sources that name driftlens's own plugin, by their index.
+	plugins map[int]*pluginSource
 }
 
 // source is a source with its overrides applied.
@@ -53,6 +55,8 @@ type source struct {
 	overrides []string
 	// referred holds the revision of each repository that the source's files come from through a ref.
 	referred map[string]string
+	// plugin is set where the source is restated from the parameters of driftlens's own plugin.
+	plugin *pluginSource
 }
 
 // notChecked is the reason why a source cannot be rendered here, although Argo CD can render it.
@@ -101,11 +105,18 @@ func (l *loader) unit(index int) (unit, error) {
 	if err := l.open(s); err != nil {
 		return nil, err
 	}
+	return l.load(s)
+}
+
+// load chooses the tool for an opened source.
+func (l *loader) load(s *source) (unit, error) {
 	kind, err := s.ExplicitType()
 	if err != nil {
 		return nil, l.inSource(s, err)
 	}
 	switch {
+	case s.Plugin.IsOwn():
+		return l.plugin(s)
 	case kind == "plugin":
 		l.touchFolder(s)
 		return nil, notChecked(fmt.Sprintf("source %s is rendered by %s, which driftlens cannot run", cmp.Or(s.Path, s.Chart), strings.TrimSpace("the config management plugin "+s.Plugin.Name)))
@@ -168,7 +179,7 @@ func (l *loader) open(s *source) error {
 
 func (l *loader) override(s *source) error {
 	// Argo CD has laid the override files over a source before it gives it to a plugin.
-	if l.request.Flags != nil || l.request.Plugin != nil {
+	if l.request.Flags != nil || l.request.AsPlugin {
 		return nil
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + l.request.Instance + ".yaml"} {

@@ -32,11 +32,15 @@ func (l *loader) render(steady bool) (*output, error) {
 		if u == nil {
 			continue
 		}
+		before := len(l.found.NotChecked)
 		docs, err := u.build(steady)
 		if reason, ok := errors.AsType[notChecked](err); ok {
 			l.leaveOut(string(reason))
 			units[i] = nil
 		} else if err != nil {
+			return nil, err
+		}
+		if err := l.vetPlugin(i, docs, l.found.NotChecked[before:]); err != nil {
 			return nil, err
 		}
 		for _, doc := range docs {
@@ -59,14 +63,14 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 	result.Repeated = out.repeated
 	for key, doc := range out.docs {
 		origin := out.units[out.from[key]].origin(doc)
-		if doc.Object["sops"] != nil && doc.Object.Str("sops", "mac") != "" {
+		if isEncrypted(doc) {
 			l.leaveOut(fmt.Sprintf("%s in %s is encrypted with SOPS", key, origin.File))
 			continue
 		}
 		origin.Source = out.from[key]
 		result.Objects = append(result.Objects, rendered.Object{Key: key, Object: doc.Object, Origin: origin})
 	}
-	if l.request.Plugin != nil && !inspect {
+	if l.request.AsPlugin && !inspect {
 		result.Objects = out.printed
 		return result, nil
 	}
@@ -74,7 +78,7 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 	children := finder{sources: l.sources, clusters: l.request.Clusters}
 	for _, o := range result.Objects {
 		// A plugin has no use for them, and an ApplicationSet's generators would fetch repositories.
-		if l.request.Plugin == nil {
+		if !l.request.AsPlugin {
 			children.add(o.Object, childOrigin(o.Origin))
 		}
 	}
@@ -104,6 +108,8 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 	result.NotChecked = slices.Compact(result.NotChecked)
 	return result, nil
 }
+
+func isEncrypted(doc lab.Doc) bool { return doc.Object.Str("sops", "mac") != "" }
 
 func childOrigin(origin rendered.Cause) app.Origin {
 	if origin.Repo != "" {

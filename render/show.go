@@ -87,7 +87,7 @@ func knownIn(file rendered.Showing) (standin.Known, error) {
 		}
 		eachSecret(doc, flows, file.Secrets.Data, func(path object.Path, _ *yaml.Node) { known.Data = append(known.Data, slices.Clone(path)) })
 		yamlpos.Walk(doc, func(path object.Path, e yamlpos.Entry) {
-			if text := yamlpos.Resolve(e.Value).Value; path.LastKey() == "values" && path.Parent().LastKey() == "helm" && text != "" && err == nil {
+			if text := yamlpos.Resolve(e.Value).Value; entryIsValuesText(path, e) && text != "" && err == nil {
 				var more []string
 				more, err = inlineSecrets(text, flows, file.Secrets.Data)
 				known.Passwords = append(known.Passwords, more...)
@@ -156,6 +156,11 @@ func secretPlace(path object.Path, e yamlpos.Entry, flows map[string]bool) bool 
 		}
 		return ""
 	}
+	if inParameter(path.Parent(), "map") && flows[path.LastKey()] {
+		return true
+	} else if entryIsValuesText(path, e) {
+		return false
+	}
 	switch path[len(path)-1].Key {
 	case "stringData", object.LastApplied:
 		return true
@@ -168,10 +173,6 @@ func secretPlace(path object.Path, e yamlpos.Entry, flows map[string]bool) bool 
 	case "patch":
 		if beside("target", "kind") == "Secret" || strings.Contains(e.Value.Value, "stringData") || strings.Contains(e.Value.Value, "/data/") {
 			return true
-		}
-	case "values":
-		if path.Parent().LastKey() == "helm" {
-			return false
 		}
 	}
 	return secret.MentionsKind(e.Value.Value)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
 )
@@ -70,7 +71,7 @@ func (l *loader) counterpart(base *loader, old *output, index int) unit {
 		return nil
 	}
 	now, before := l.request.App.AllSources()[index], base.request.App.AllSources()
-	same := func(i int) bool { return i < len(before) && before[i].Chart == now.Chart && before[i].Path == now.Path }
+	same := func(i int) bool { return i < len(before) && sameChart(before[i].Restated(), now.Restated()) }
 	if !same(index) {
 		for i := range before {
 			if same(i) {
@@ -83,6 +84,8 @@ func (l *loader) counterpart(base *loader, old *output, index int) unit {
 	}
 	return nil
 }
+
+func sameChart(a, b app.Source) bool { return a.Chart == b.Chart && a.Path == b.Path }
 
 // outsideValues explains a change that no value does: by what changed in the Application, or else by the template.
 func (l *loader) outsideValues(base *loader, head *output, q rendered.Query) []rendered.Cause {
@@ -118,6 +121,7 @@ func renderSettings(l *loader) object.Object {
 		"source": spec.Source, "sources": spec.Sources, "destination": map[string]any{"namespace": spec.Destination.Namespace},
 	}})))
 	for _, source := range append(all.Maps("spec", "sources"), all.Map("spec", "source")) {
+		withoutPluginValues(source)
 		options := source.Map("helm")
 		for _, key := range []string{"values", "valuesObject", "valueFiles", "parameters", "fileParameters", "ignoreMissingValueFiles"} {
 			delete(options, key)

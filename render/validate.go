@@ -15,7 +15,7 @@ var refName = regexp.MustCompile(`^[\w-]*$`)
 
 // validate refuses the sources that Argo CD refuses before it renders anything.
 func (l *loader) validate() error {
-	if l.request.Flags != nil || l.request.Bootstrap || l.request.Plugin != nil {
+	if l.request.Flags != nil || l.request.Bootstrap || l.request.AsPlugin {
 		return nil
 	}
 	all := l.request.App.AllSources()

@@ -41,14 +41,10 @@ func (l *loader) locate(s *source, chart *helm.Chart, entry string) (file, error
 		}
 		f.tree, dir, entry = tree, ".", rest
 	}
-	if plugin := l.request.Plugin; plugin != nil {
-		tree, err := l.sources.Tree("", "")
-		if err != nil {
-			return f, err
-		}
-		f.tree, dir = tree, plugin.Dir
+	if s.plugin != nil {
+		f.tree, dir = s.plugin.tree, s.plugin.dir
 	}
-	entry = s.env.Subst(entry)
+	entry, _ = s.expand(entry)
 	if scheme := urlScheme.FindStringSubmatch(entry); scheme != nil {
 		if scheme[1] != "http" && scheme[1] != "https" {
 			// The path after the scheme, or after the key's in helm-secrets' form, is an input all the same.

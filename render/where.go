@@ -48,6 +48,9 @@ func (l *loader) applicationSpot(field object.Path) spot {
 
 // sourceSpot finds a field of a source in the last override file that sets it, or else in the Application.
 func (l *loader) sourceSpot(s *source, field object.Path) spot {
+	if s.plugin != nil {
+		s, field = s.plugin.source, s.plugin.written(field)
+	}
 	for _, name := range slices.Backward(s.overrides) {
 		file := l.parsed(s.tree, name)
 		if _, depth := yamlpos.Find(file.DocAt(0), field[:min(2, len(field))]); depth > 0 && depth == min(2, len(field)) {

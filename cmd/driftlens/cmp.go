@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/object"
 )
@@ -33,7 +34,7 @@ func newCMPCommand() *cobra.Command {
 		Short: "Print the plugin's parameters, for Argo CD's form",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(new(pluginSettings).parameters())
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(new(app.PluginSettings).Parameters())
 		},
 	})
 	return cmd
@@ -41,23 +42,21 @@ func newCMPCommand() *cobra.Command {
 
 // generateManifests prints nothing until all has gone well.
 func generateManifests(cmd *cobra.Command) error {
-	settings, err := readPluginSettings()
+	plugin, settings, err := readPlugin()
 	if err != nil {
 		return err
 	}
 	checker := check.New(0, 0)
 	defer checker.Close()
-	objects, findings, err := checker.Generate(cmd.Context(), settings.Plugin)
+	objects, findings, err := checker.Generate(cmd.Context(), plugin)
 	if err != nil {
 		return err
 	}
-	if err := blockSync(findings, settings.failOn); err != nil {
+	if err := blockSync(findings, settings.FailOn); err != nil {
 		return err
 	}
-	if settings.report == "true" {
-		if objects, err = withReport(objects, findings, settings.Plugin); err != nil {
-			return err
-		}
+	if settings.Report == "true" {
+		objects = withReport(objects, findings, settings.ReportName(plugin.Instance), plugin.Namespace)
 	}
 	var stream strings.Builder
 	for _, o := range objects {
@@ -67,23 +66,29 @@ func generateManifests(cmd *cobra.Command) error {
 	return err
 }
 
-func readPluginSettings() (*pluginSettings, error) {
-	s := &pluginSettings{Plugin: check.Plugin{
+// readPlugin reads all that Argo CD tells the plugin.
+func readPlugin() (p check.Plugin, settings app.PluginSettings, err error) {
+	p = check.Plugin{
 		Instance: os.Getenv("ARGOCD_APP_NAME"), Namespace: os.Getenv("ARGOCD_APP_NAMESPACE"), KubeVersion: os.Getenv("KUBE_VERSION"),
 		APIVersions: strings.FieldsFunc(os.Getenv("KUBE_API_VERSIONS"), func(r rune) bool { return r == ',' }),
-	}}
-	if s.Instance == "" {
-		return nil, errors.New("ARGOCD_APP_NAME is not set; Argo CD runs this command, and `driftlens render` is the one for a shell")
+		Given:       app.Plugin{Name: app.OwnPlugin},
 	}
-	if err := s.read(os.Getenv("ARGOCD_APP_PARAMETERS")); err != nil {
-		return nil, err
+	if p.Instance == "" {
+		return p, settings, errors.New("ARGOCD_APP_NAME is not set; Argo CD runs this command, and `driftlens render` is the one for a shell")
 	}
+	if text := os.Getenv("ARGOCD_APP_PARAMETERS"); text != "" && json.Unmarshal([]byte(text), &p.Given.Parameters) != nil {
+		return p, settings, errors.New("ARGOCD_APP_PARAMETERS is not a JSON array of parameters")
+	}
+	if settings, _, err = p.Given.Settings(); err != nil {
+		return p, settings, err
+	}
+	p.Check = settings.Report == "true" || settings.FailOn == "error" || settings.FailOn == "warning"
 	here, err := os.Getwd()
 	if err == nil {
 		here, err = filepath.EvalSymlinks(here)
 	}
-	s.Root, s.Dir = repositoryRoot(here, os.Getenv("ARGOCD_APP_SOURCE_PATH"))
-	return s, err
+	p.Root, p.Dir = repositoryRoot(here, os.Getenv("ARGOCD_APP_SOURCE_PATH"))
+	return p, settings, err
 }
 
 // repositoryRoot finds the folder above here from which the source's path leads to here. Argo CD can be set to send

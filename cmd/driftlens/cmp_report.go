@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/report"
 )
@@ -54,12 +51,8 @@ func causePlace(c report.Cause) string {
 
 // withReport adds the ConfigMap of findings. It names no revision or time, so that only a change of the findings
 // makes it OutOfSync.
-func withReport(objects []object.Object, app *report.App, p check.Plugin) ([]object.Object, error) {
-	name, namespace := reportName(p), p.Namespace
+func withReport(objects []object.Object, app *report.App, name, namespace string) []object.Object {
 	for _, o := range objects {
-		if o.Kind() == "ConfigMap" && o.Name() == name {
-			return nil, fmt.Errorf("the app has a ConfigMap %s of its own, which the report would replace", name)
-		}
 		namespace = cmp.Or(namespace, o.Namespace())
 	}
 	whole := report.Report{Apps: []report.App{*app}}
@@ -70,24 +63,7 @@ func withReport(objects []object.Object, app *report.App, p check.Plugin) ([]obj
 			"labels": map[string]any{"app.kubernetes.io/name": "driftlens-report"},
 		},
 		"data": map[string]any{"verdict": string(whole.Judge()), "findings": findingsText(app)},
-	}), nil
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// reportName tells apart the apps, and the releases of one app, that share a namespace.
-func reportName(p check.Plugin) string {
-	const longest = 200
-	name := p.Instance
-	if p.ReleaseName != "" && p.ReleaseName != name {
-		name += "-" + p.ReleaseName
-	}
-	plain := strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
-	if plain != name || len(plain) > longest {
-		sum := sha256.Sum256([]byte(name))
-		plain = fmt.Sprintf("%.*s-%x", longest, plain, sum[:3])
-	}
-	return plain + "-driftlens"
+	})
 }
 
 // maxReportBytes bounds the report as JSON: a client-side apply copies it into an annotation, which holds 256 KiB.

@@ -100,11 +100,6 @@ type JsonnetVar struct {
 	Code  bool   `json:"code,omitempty"`
 }
 
-// Plugin names a config management plugin.
-type Plugin struct {
-	Name string `json:"name,omitempty"`
-}
-
 // normalise drops empty blocks, as Argo CD does, so that they do not choose the source's type.
 func (s *Source) normalise() {
 	if object.Text(s.Helm) == "{}" {

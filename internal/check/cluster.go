@@ -199,7 +199,7 @@ func (r *run) assumeCRDs(ctx context.Context, c *cluster) {
 			if !s.checked || known[o.Key.GroupKind()] || !strings.HasSuffix(o.Key.Group, ".percona.com") {
 				continue
 			}
-			operator, ok := operatorSource(s.release.AllSources()[o.Origin.Source], minorVersion.FindString(o.Object.Str("spec", "crVersion")))
+			operator, ok := operatorSource(s.release.AllSources()[o.Origin.Source].Restated(), minorVersion.FindString(o.Object.Str("spec", "crVersion")))
 			// What a plugin prints must not change with the operator's next release.
 			if id := object.Text(operator); !ok || tried[id] || r.plugin != nil && operator.Chart != "" {
 				continue

@@ -165,7 +165,7 @@ func (n *reader) learn(result *rendered.Result) {
 // namesValues reports whether the app may name a file of this path, in whatever repository, as values or a file parameter.
 func (n *node) namesValues(file string) bool {
 	for _, source := range n.AllSources() {
-		if source.Helm == nil {
+		if source.Helm = source.Restated().Helm; source.Helm == nil {
 			continue
 		}
 		entries := slices.Clone(source.Helm.ValueFiles)
@@ -192,6 +192,7 @@ func (n *node) namesValues(file string) bool {
 // holds reports whether a file of this path lies in the folder of one of the app's sources.
 func (n *node) holds(file string) bool {
 	for _, source := range n.AllSources() {
+		source = source.Restated()
 		if dir := path.Clean(source.Path); source.Path != "" && (dir == "." || strings.HasPrefix(file, dir+"/")) {
 			return true
 		}

@@ -104,7 +104,7 @@ func (n *node) mayEmit(ctx context.Context) bool {
 		return true
 	}
 	for _, source := range n.AllSources() {
-		if strings.Contains(object.Text([]any{source.Helm, source.Kustomize, source.Directory}), "repoURL") {
+		if strings.Contains(object.Text([]any{source.Helm, source.Kustomize, source.Directory, source.Restated().Helm}), "repoURL") {
 			return true
 		}
 	}
@@ -214,6 +214,7 @@ func (s *side) bootstraps(candidates []app.Source, reach map[*node][]*node) []*n
 	for _, nodes := range reach {
 		for _, n := range nodes {
 			for _, source := range n.AllSources() {
+				source = source.Restated()
 				used[path.Clean(source.Path)] = used[path.Clean(source.Path)] || source.Chart == "" && (source.Ref == "" || source.Path != "")
 			}
 			if n.result != nil {

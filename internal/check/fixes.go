@@ -83,7 +83,7 @@ func (w *writer) rewrite(ctx context.Context, edits []rendered.Edit) ([]rendered
 	}) {
 		files := slices.Clone(w.pass.Head.ValuesFiles)
 		for _, source := range n.AllSources() {
-			files = append(files, path.Join(source.Path, "values.yaml"))
+			files = append(files, path.Join(source.Restated().Path, "values.yaml"))
 		}
 		shared = slices.DeleteFunc(files, func(file string) bool { return len(w.readers(ctx, w.resolve(file))) < 2 })
 	}

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
-	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/internal/source"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
@@ -29,13 +25,8 @@ type Plugin struct {
 	Namespace   string
 	KubeVersion string
 	APIVersions []string
-	// Chart is a name in Repo, an oci:// reference, or a folder. Without it, Dir itself is rendered.
-	Repo, Chart, Version string
-	// ValueFiles start at Dir, or with a leading slash at Root.
-	ValueFiles  []string
-	Values      string
-	Set         map[string]string
-	ReleaseName string
+	// Given holds the parameters.
+	Given app.Plugin
 	// Check asks for findings as well.
 	Check bool
 }
@@ -50,13 +41,9 @@ func (c *Checker) Generate(ctx context.Context, p Plugin) ([]object.Object, *rep
 		return nil, nil, err
 	}
 	defer files.root.Close()
-	a, err := p.application()
-	if err != nil {
-		return nil, nil, err
-	}
 	r.plugin, r.checkout, r.Path = &p, &source.Checkout{}, p.Dir
 	r.head = r.newSide(false)
-	r.head.sources.folder, r.head.apps = files, []*node{r.head.node(a)}
+	r.head.sources.folder, r.head.apps = files, []*node{r.head.node(p.application())}
 
 	objects, err := r.generate(ctx)
 	var findings *report.App
@@ -71,13 +58,8 @@ func (c *Checker) Generate(ctx context.Context, p Plugin) ([]object.Object, *rep
 
 func (r *run) generate(ctx context.Context) (objects []object.Object, err error) {
 	result, err := r.engine.Render(ctx, r.head.sources, r.head.apps[0].request(ctx))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case result.Partial:
-		return nil, errors.New("the render is incomplete: " + strings.Join(result.NotChecked, "; "))
-	case len(result.Objects) == 0:
-		return nil, fmt.Errorf("%s renders no object, and a sync of nothing would prune the whole app", cmp.Or(r.plugin.Chart, "folder "+r.plugin.Dir))
 	}
 	for _, o := range result.Objects {
 		objects = append(objects, o.Object)
@@ -98,43 +80,14 @@ func (r *run) checkGenerated(ctx context.Context) (*report.App, error) {
 	return &entry, nil
 }
 
-// application restates the parameters as the Application that would render the same without a plugin.
-func (p *Plugin) application() (app.Application, error) {
-	from := app.Source{Path: p.Dir}
-	switch {
-	case p.Repo != "" || strings.HasPrefix(p.Chart, "oci://"):
-		from = app.Source{RepoURL: cmp.Or(p.Repo, p.Chart), Chart: p.Chart, TargetRevision: p.Version}
-	case strings.HasPrefix(p.Chart, "/"):
-		from.Path = path.Join(".", p.Chart)
-	case p.Chart != "":
-		from.Path = path.Join(p.Dir, p.Chart)
-	}
-	if from.Chart == "" && !fs.ValidPath(from.Path) {
-		return app.Application{}, fmt.Errorf("chart %s lies outside the repository", p.Chart)
-	}
-	if p.Chart+p.Values+p.ReleaseName != "" || len(p.ValueFiles)+len(p.Set) > 0 {
-		// Argo CD expands no variable in a plugin's parameters, and neither does Helm.
-		literal := strings.NewReplacer("$", "$$").Replace
-		from.Helm = &app.Helm{Values: p.Values, ReleaseName: p.ReleaseName}
-		for _, file := range p.ValueFiles {
-			from.Helm.ValueFiles = append(from.Helm.ValueFiles, literal(file))
-		}
-		for _, name := range object.SortedKeys(p.Set) {
-			from.Helm.Parameters = append(from.Helm.Parameters, app.Parameter{Name: name, Value: literal(p.Set[name])})
-		}
-	}
+// application returns as much of the Application as a plugin is told.
+func (p *Plugin) application() app.Application {
+	from := app.Source{Path: p.Dir, Plugin: &p.Given}
 	a := app.Application{Name: p.Instance, Spec: app.Spec{Source: &from, Destination: app.Destination{Namespace: cmp.Or(p.Namespace, "default")}}}
 	if namespace, name, ok := strings.Cut(p.Instance, "_"); ok {
 		a.Namespace, a.Name = namespace, name
 	}
-	return a, nil
-}
-
-func (p *Plugin) input() *rendered.Plugin {
-	if p == nil {
-		return nil
-	}
-	return &rendered.Plugin{Dir: p.Dir}
+	return a
 }
 
 // allowForApplication lowers a finding that the Application may already have cured, with settings that a plugin

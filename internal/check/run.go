@@ -215,7 +215,7 @@ func (r *run) request(ctx context.Context, a app.Application) rendered.Request {
 	c := r.cluster(ctx, a.Spec.Destination)
 	request := rendered.Request{
 		App: a, Instance: r.instance(a), KubeVersion: r.KubeVersion, APIVersions: r.APIVersions,
-		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags, Plugin: r.plugin.input(),
+		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags, AsPlugin: r.plugin != nil,
 	}
 	if c.info != nil {
 		request.KubeVersion = cmp.Or(r.KubeVersion, c.info.KubeVersion)

@@ -26,6 +26,7 @@ func (r *run) loadQuoted(ctx context.Context, subjects []*subject) {
 }
 
 func hasInlineValues(s app.Source) bool {
+	s = s.Restated()
 	return s.Helm != nil && len(s.Helm.Values)+len(s.Helm.ValuesObject)+len(s.Helm.Parameters) > 0
 }
 

@@ -217,7 +217,7 @@ func (a *App) collect() error {
 	}
 	if !a.Head.Partial && !a.Untracked {
 		for _, o := range a.World.Tracked(a.Live, a.Instance, a.Settings.LabelKey) {
-			if _, isHook := diff.Hook(o); !isHook && len(o.Owners()) == 0 && a.Diff.Owner(o) == a.Instance {
+			if _, isHook := diff.Hook(o); !isHook && len(o.Owners()) == 0 && a.Diff.Owner(o) == a.Instance && !a.isPluginReport(o.Key()) {
 				at(o.Key())
 			}
 		}
@@ -231,6 +231,11 @@ func (a *App) collect() error {
 	}
 	slices.SortFunc(a.Resources, func(x, y *Resource) int { return x.Key.Compare(y.Key) })
 	return nil
+}
+
+// isPluginReport reports whether a live object is the findings that driftlens's own plugin adds to the render.
+func (a *App) isPluginReport(key object.Key) bool {
+	return key.Is("", "ConfigMap") && (slices.Contains(a.Head.PluginReports, key.Name) || a.Base != nil && slices.Contains(a.Base.PluginReports, key.Name))
 }
 
 func (a *App) predict(r *Resource) {

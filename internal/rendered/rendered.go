@@ -47,17 +47,11 @@ type Request struct {
 	Blank []string `json:",omitempty"`
 	// Flags holds Helm's own flags, where the app stands for a chart named on the command line.
 	Flags *HelmFlags
-	// Plugin is set where the app stands for a source that Argo CD has given to a plugin. A plain render then gives
+	// AsPlugin is set where driftlens runs as the plugin of the app's source. A plain render then gives
 	// every object as it was printed: repeated ones too, and with no namespace added or taken away.
-	Plugin *Plugin
+	AsPlugin bool
 	// Inputs asks an inspection for Result.Inputs.
 	Inputs bool
-}
-
-// Plugin is where a config management plugin runs.
-type Plugin struct {
-	// Dir is the folder of the repository from which values files start, wherever the chart comes from.
-	Dir string
 }
 
 // HelmFlags are the values given with -f, --set and --set-string.
@@ -98,6 +92,8 @@ type Result struct {
 	Given []Given
 	// Manifests lists the files of this repository that went in as objects.
 	Manifests []string
+	// PluginReports names the ConfigMaps of findings that driftlens's own plugin adds, which are not among the objects.
+	PluginReports []string `json:",omitempty"`
 	// Children are the Applications among the objects, and those of the ApplicationSets among them.
 	Children Found
 	// Inputs is filled in only where the request asks for it.
