@@ -78,6 +78,9 @@ func (a *appView) Hidden() int {
 	return slices.MaxFunc(a.Views, func(x, y diffView) int { return x.Hidden - y.Hidden }).Hidden
 }
 
+// Unlinked reports whether a values line without a link may still set something.
+func (a *appView) Unlinked() bool { return a.detail.Unlinked }
+
 // Editable reports whether a what-if can be made here.
 func (a *appView) Editable() bool {
 	return a.URL != "" && slices.ContainsFunc(a.Files, func(f valuesView) bool { return f.Editable })

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,9 +21,8 @@ import (
 	"github.com/driftlens/driftlens/report"
 )
 
-func TestDemoServes(t *testing.T) {
-	temporary := t.TempDir()
-	p := newProgram(t, t.TempDir(), "TMPDIR="+temporary)
+// startDemo returns the running demo and the URL of its check.
+func startDemo(t *testing.T, p *program) (*exec.Cmd, string) {
 	cmd := p.command("demo", "--serve")
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
@@ -36,7 +36,13 @@ func TestDemoServes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := strings.TrimSpace(line)
+	return cmd, strings.TrimSpace(line)
+}
+
+func TestDemoServes(t *testing.T) {
+	temporary := t.TempDir()
+	p := newProgram(t, t.TempDir(), "TMPDIR="+temporary)
+	cmd, page := startDemo(t, p)
 	service, id, _ := strings.Cut(page, "/checks/")
 	// fetch posts where there is a form, and follows redirects.
 	fetch := func(address string, form url.Values) string {

@@ -52,13 +52,13 @@ function traceText(chosen, lit) {
     return lit.length > 0 ? ["Comes from ", make("strong", lit.map(placeOf).join(", "))] : ["No line of these files is known to be behind this."];
   }
   const entries = traceEntries(lit);
-  const remark = chosen.title || (entries.length > 0 ? "leads to" : "is not linked to anything on this page.");
+  const remark = chosen.title || (entries.length > 0 ? "leads to" : (around(chosen, "[data-unlinked]") ? "was not traced, as the check is large." : "is not linked to anything on this page."));
   return [make("strong", placeOf(chosen)), chosen.title ? `: ${remark}` : ` ${remark}`, make("ul", ...entries)];
 }
 
 /** @param {HTMLElement | null} chosen What to light up with its counterparts, or null to put all out. */
 export function light(chosen) {
-  for (const element of all(document, ".lit, .chosen")) element.classList.remove("lit", "chosen");
+  for (const element of document.querySelectorAll(".lit, .chosen")) element.classList.remove("lit", "chosen");
   for (const box of all(document, ".trace")) box.textContent = "Choose a line to see what it changes.";
   if (!chosen?.matches(".value, .row, .finding, .panel, .fold")) return;
   const lit = counterparts(chosen);
@@ -66,6 +66,9 @@ export function light(chosen) {
   for (const element of chosen.matches(".value, .row") ? [chosen, ...lit] : lit) {
     element.classList.add("lit");
     document.querySelector(`[data-for="${around(element, ".panel")?.id}"]`)?.classList.add("lit");
+  }
+  for (const edge of chosen.matches(".value") ? document.querySelectorAll(`svg[data-v~="${chosen.id}"], svg [data-v~="${chosen.id}"]`) : []) {
+    edge.classList.add("lit");
   }
   around(chosen, ".app")?.querySelector(".trace")?.replaceChildren(...traceText(chosen, lit));
 }

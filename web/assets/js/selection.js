@@ -21,14 +21,16 @@ function besideDiff(line) {
   return getComputedStyle(around(line, ".values") ?? line).position === "sticky";
 }
 
-/** @param {HTMLElement} line A values line to show, without moving the page. */
+/** @param {HTMLElement} line A values line to show, moving the page as little as possible. */
 function scrollValues(line) {
   reveal(line);
   const pane = around(line, ".values-files");
   if (!pane) return;
-  const { top, bottom } = pane.getBoundingClientRect();
-  const [from, to, at] = [Math.max(top, 0) + 30, Math.min(bottom, innerHeight) - 30, line.getBoundingClientRect().top];
-  if (at < from || at > to) pane.scrollTop += at - (from + (to - from) / 3);
+  const floor = () => Math.min(pane.nextElementSibling?.getBoundingClientRect().top ?? innerHeight, innerHeight) - 30;
+  const [from, at] = [Math.max(pane.getBoundingClientRect().top, 0) + 30, line.getBoundingClientRect().top];
+  if (at < from || at > floor()) pane.scrollTop += at - (from + (floor() - from) / 3);
+  // At the top of the page, the end of the values is below the window.
+  if (line.getBoundingClientRect().top > floor()) scrollBy(0, (around(line, ".values")?.getBoundingClientRect().top ?? 0) - 12);
 }
 
 /** @param {HTMLElement} line A values line, whose fields are brought into sight. */
@@ -97,5 +99,9 @@ export function startSelection() {
   });
   document.addEventListener("unfolded", () => light(document.querySelector(".chosen")));
   addEventListener("popstate", () => void showChosen());
-  void showChosen();
+  // On arrival the browser has scrolled to where the line would be if the values did not stay beside the rest.
+  addEventListener("load", () => requestAnimationFrame(() => {
+    if (document.querySelector(".value:target")) scrollTo(0, 0);
+    void showChosen();
+  }));
 }
