@@ -49,7 +49,11 @@ func startReplica(t *testing.T, options Options) replica {
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
-	text, _ := json.Marshal(options)
+	// With no text, the child would run all the tests again.
+	text, err := json.Marshal(options)
+	if err != nil {
+		t.Fatal(err)
+	}
 	log, err := os.CreateTemp(t.TempDir(), "log")
 	if err != nil {
 		t.Fatal(err)

@@ -39,7 +39,7 @@ type Options struct {
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
 	// Listening, if set, is given the service's own URL once it takes connections. It must not block.
-	Listening func(url string)
+	Listening func(url string) `json:"-"`
 }
 
 type service struct {
