@@ -88,6 +88,20 @@ func (c *comment) outcome(apps []App) {
 		}
 	}
 	c.list("**Could not be checked**\n\n", "", "unchecked app", leadingItem, furtherItem, failed)
+	// A change can bring a fault together with the comment that silences it, so a reviewer has to see these.
+	c.list("**New, and silenced by an ignore comment**\n\n", "", "new silenced finding", leadingItem, furtherItem, silencedIn(apps, true))
+}
+
+// silencedIn lists the silenced findings that would have decided the verdict, or the others.
+func silencedIn(apps []App, decisive bool) (out []string) {
+	for _, a := range apps {
+		for _, f := range a.Silenced {
+			if decisive == (f.Introduced && f.Severity.AtLeast(Warning)) {
+				out = append(out, a.Name+": "+f.silence())
+			}
+		}
+	}
+	return out
 }
 
 // findings shows those that decide the verdict, and folds the others.
@@ -206,11 +220,11 @@ func (c *comment) differences(r *Report, apps []App) {
 }
 
 func (c *comment) remainder(r *Report, apps []App) {
-	var gaps, silenced, statuses []string
+	var gaps, statuses []string
+	silenced := silencedIn(apps, false)
 	for _, a := range apps {
 		inApp := func(text string) string { return a.Name + ": " + text }
 		gaps = append(gaps, each(a.gaps(), inApp)...)
-		silenced = append(silenced, each(each(a.Silenced, Finding.silence), inApp)...)
 		if a.Error == "" {
 			statuses = append(statuses, a.title()+": "+r.Summary(a))
 		}

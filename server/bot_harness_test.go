@@ -65,7 +65,8 @@ type botService struct {
 	log            *botLog
 	cleanup        func(func())
 	// held has a channel for each path whose requests wait until it is closed.
-	held         sync.Map
+	held sync.Map
+	// valuesLogins counts the logins for private.yaml, which only one test reads.
 	valuesLogins atomic.Int32
 }
 
@@ -121,12 +122,14 @@ func (b *botService) serveValues(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 		}
 	}
-	if r.URL.Path != "/private.yaml" {
+	if !strings.HasPrefix(r.URL.Path, "/private") {
 		_, _ = io.WriteString(w, "greeting: public\n")
 	} else if _, password, _ := r.BasicAuth(); password != botValuesLogin {
 		w.WriteHeader(http.StatusUnauthorized)
 	} else {
-		b.valuesLogins.Add(1)
+		if r.URL.Path == "/private.yaml" {
+			b.valuesLogins.Add(1)
+		}
 		_, _ = io.WriteString(w, "greeting: "+botPrivateOnly+"\n")
 	}
 }

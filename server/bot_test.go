@@ -26,14 +26,22 @@ func TestBot(t *testing.T) {
 		if fake, ok := forge.(interface{ LiftRateLimits() }); ok {
 			fake.LiftRateLimits() // The suite may write more than a minute allows.
 		}
-		var group sync.WaitGroup
-		for name, run := range map[string]func(*testing.T, *botProject){
+		// In turns, so that no held check waits long enough for its download to time out.
+		for _, turn := range []map[string]func(*testing.T, *botProject){{
 			"fix": testBotFailsThenPasses, "silence": testBotIsSilent, "command": testBotCommand, "policy": testBotPolicy,
 			"fork": testBotFork, "marker": testBotPastedMarker, "webhook": testBotWebhook, "newer-push": testBotNewerPush,
-		} {
-			group.Go(func() { t.Run(name, func(t *testing.T) { run(t, b.newProject(t)) }) })
+		}, {
+			"stricter": testBotStricterPolicy, "ignore": testBotOwnIgnoreComment, "conflict": testBotConflict, "merged": testBotMerged,
+			"fork-copy": testBotForkOfAMembersCommit, "adopted": testBotMemberAdoptsACommit, "two-bases": testBotOneCommitTwoBases,
+		}, {
+			"new-base": testBotNewBase, "closed": testBotClosed,
+		}} {
+			var group sync.WaitGroup
+			for name, run := range turn {
+				group.Go(func() { t.Run(name, func(t *testing.T) { run(t, b.newProject(t)) }) })
+			}
+			group.Wait()
 		}
-		group.Wait()
 		if fake, ok := forge.(botFaults); ok {
 			t.Run("forge-trouble", func(t *testing.T) { testBotForgeTrouble(t, b.newProject(t), fake) })
 		}
@@ -109,11 +117,10 @@ func testBotCommand(t *testing.T, p *botProject) {
 }
 
 func testBotPolicy(t *testing.T, p *botProject) {
-	const lax = "rules: {\"*\": info}\n"
-	_, sha := p.propose("own-gate", map[string]string{"values.yaml": botBadValues, ".driftlens.yaml": lax})
+	_, sha := p.propose("own-gate", map[string]string{"values.yaml": botBadValues, ".driftlens.yaml": botLaxPolicy})
 	p.wantResult(1, sha, "failure")
 
-	p.Commit(t, "main", map[string]string{".driftlens.yaml": lax})
+	p.Commit(t, "main", map[string]string{".driftlens.yaml": botLaxPolicy})
 	_, sha = p.propose("later", map[string]string{"values.yaml": botBadValues})
 	p.wantResult(2, sha, "success")
 }

@@ -89,6 +89,10 @@ func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.R
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, nil, fmt.Errorf("the check took more than %s", checkTime)
 	}
+	if errors.Is(err, check.ErrNoApps) && s.bot.MayHoldNoApps(c) {
+		empty := &report.Report{SchemaVersion: report.SchemaVersion, Repo: source.Redact(c.Repo), Revision: c.Ref, Verdict: report.Pass, Apps: []report.App{}}
+		return empty, &detail.Detail{}, nil
+	}
 	if err == nil {
 		dropUnusedLive(c.Request, result)
 	}

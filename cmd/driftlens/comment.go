@@ -140,7 +140,10 @@ func (p *poster) post(ctx context.Context, result forge.Result) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, forge.ErrMoved):
-		p.say("nothing was posted, as the pull request has a newer commit")
+		p.say("nothing was posted, as the pull request has a newer commit or another base")
+		return nil
+	case errors.Is(err, forge.ErrMerged):
+		p.say("nothing was posted, as " + err.Error())
 		return nil
 	case p.pull.Fork && (p.remote == nil || forge.Permanent(err)):
 		p.say("warning: a job for a fork's pull request may not post its report: " + err.Error())

@@ -60,6 +60,7 @@ func (r *run) report(ctx context.Context) (*report.Report, error) {
 		out.Apps = append(out.Apps, s.report)
 	}
 	r.describe(out)
+	out.NotChecked = append(out.NotChecked, r.unmerged(ctx, checked)...)
 	slices.SortStableFunc(out.Apps, func(a, b report.App) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.File, b.File))
 	})

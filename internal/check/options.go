@@ -46,7 +46,7 @@ type Options struct {
 	Chart *Chart
 	// Config is the path of a policy, which takes the place of the repository's .driftlens.yaml.
 	Config string
-	// PolicyFromBase reads .driftlens.yaml from the base, so that a change cannot switch off its own gate.
+	// PolicyFromBase reads .driftlens.yaml from the tip of the base, so that a change cannot switch off its own gate.
 	PolicyFromBase bool
 
 	Sources source.Options

@@ -42,8 +42,8 @@ func (r *run) policyFiles() (files []policy.File, err error) {
 	tree, side := fs.ReadFileFS(r.checkout.Head), ""
 	if r.plugin != nil {
 		tree = r.head.sources.folder
-	} else if r.PolicyFromBase && r.checkout.Base != nil {
-		tree, side = r.checkout.Base, "on the base, "
+	} else if r.tip.tree != nil {
+		tree, side = r.tip.tree, "on the base, "
 	}
 	for _, dir := range slices.Compact([]string{".", path.Join(r.checkout.Subdir, strings.TrimPrefix(r.Path, "/"))}) {
 		name := path.Join(dir, policy.FileName)

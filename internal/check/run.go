@@ -50,6 +50,7 @@ type run struct {
 	// sharers holds the rendered apps by the values files that they read.
 	sharers map[string][]*plan.Release
 
+	tip    baseTip
 	policy policy.Policy
 	// comments holds the *policy.Comments of head's files, by name.
 	comments sync.Map
@@ -87,6 +88,9 @@ func (r *run) open(ctx context.Context, lazy bool) error {
 	}
 	var err error
 	if r.checkout, err = r.session.Open(ctx, r.Location, r.Ref, r.Base); err != nil {
+		return err
+	}
+	if err := r.readBaseTip(ctx); err != nil {
 		return err
 	}
 	dir := path.Join(r.checkout.Subdir, strings.TrimPrefix(r.Path, "/"))
@@ -188,7 +192,7 @@ func (r *run) checkFound(dir string) error {
 		}
 	}
 	if len(names) == 0 {
-		return fmt.Errorf("no Argo CD Application was found in %s; to check a chart by itself, use --chart", strings.TrimSuffix(r.checkout.Name+"/"+dir, "/."))
+		return fmt.Errorf("%w in %s; to check a chart by itself, use --chart", ErrNoApps, strings.TrimSuffix(r.checkout.Name+"/"+dir, "/."))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

@@ -13,8 +13,10 @@ import (
 const (
 	// ErrProof means that a webhook does not prove that it comes from the forge.
 	ErrProof = permanentError("the webhook's signature or token is missing or wrong")
-	// ErrMoved means that a pull request has a newer head than the one that was checked.
-	ErrMoved = permanentError("the pull request has moved to another commit")
+	// ErrMoved means that a pull request has another head or base branch than the one that was checked.
+	ErrMoved = permanentError("the pull request has moved to another commit or base")
+	// ErrMerged means that the base already had the head when it was checked, so the report knows of no change.
+	ErrMerged = permanentError("the pull request was merged before it was checked")
 )
 
 type permanentError string
@@ -46,6 +48,9 @@ func refusedWith(err error, statuses ...int) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && slices.Contains(statuses, r.status)
 }
+
+// Unauthorized reports whether the forge refused the token, which is Permanent only until someone replaces it.
+func Unauthorized(err error) bool { return refusedWith(err, http.StatusUnauthorized) }
 
 // Permanent reports whether trying again cannot help.
 func Permanent(err error) bool {

@@ -16,7 +16,12 @@ type Result struct {
 	Failure string
 	// Link leads to the full report. FailOn is error (the default), warning or never.
 	Link, FailOn string
+	// KeepStatus leaves the commit's status to another pull request that has the same head.
+	KeepStatus bool
 }
+
+// Passes reports whether the result's status is a success.
+func (r Result) Passes() bool { return r.Failure == "" && r.status("").state == success }
 
 // state is a status's state, in the words of GitHub and Gitea.
 type state string
@@ -54,14 +59,17 @@ type suggester interface {
 }
 
 // Publish brings the pull request's one comment and its head's status up to date, and may be repeated after any error.
-// It returns ErrMoved where the head is no longer pull.Head. Calls for one pull request should not overlap.
+// It posts nothing where it returns ErrMoved or ErrMerged. Calls for one pull request should not overlap.
 func (p *Project) Publish(ctx context.Context, pull Pull, result Result) error {
 	now, err := p.Pull(ctx, pull.Number)
 	if err != nil {
 		return err
 	}
-	if now.Head != pull.Head {
+	if now.Head != pull.Head || now.Open && now.BaseBranch != cmp.Or(pull.BaseBranch, now.BaseBranch) {
 		return ErrMoved
+	}
+	if r := result.Report; !now.Open && r != nil && r.Base == now.Head {
+		return ErrMerged
 	}
 	if result.Link = webLink(result.Link); result.Failure != "" {
 		result.Report = nil
@@ -74,7 +82,10 @@ func (p *Project) Publish(ctx context.Context, pull Pull, result Result) error {
 	if commentErr != nil && !Permanent(commentErr) {
 		return commentErr
 	}
-	if err := cmp.Or(p.failed("setting the status", p.api.setStatus(ctx, now, s)), commentErr); err != nil {
+	if !result.KeepStatus {
+		err = p.failed("setting the status", p.api.setStatus(ctx, now, s))
+	}
+	if err := cmp.Or(err, commentErr); err != nil {
 		return err
 	}
 	if forge, ok := p.api.(suggester); ok && result.Report != nil && now.Open {

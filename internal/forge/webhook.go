@@ -24,6 +24,8 @@ type Event struct {
 	Installation int64
 	// Command is set where a person asks, with a "/driftlens" comment or GitHub's re-run button.
 	Command *Command
+	// Reopened is set where an earlier result may be long out of date.
+	Reopened bool
 }
 
 // Command is a person's request for a check. Project.MayRun says whether to obey it.
@@ -147,7 +149,7 @@ func hubEvent(kind string, body []byte) (*Event, error) {
 	if err := decode(body, &p); err != nil {
 		return nil, err
 	}
-	event := &Event{Project: p.Repository.FullName, Number: p.Number, Installation: p.Installation.ID}
+	event := &Event{Project: p.Repository.FullName, Number: p.Number, Installation: p.Installation.ID, Reopened: p.Action == "reopened"}
 	newBase := p.Action == "edited" && (p.Changes.Base != nil || p.Changes.Ref != nil)
 	switch {
 	case kind == "pull_request" && (newBase || slices.Contains([]string{"opened", "reopened", "synchronize", "synchronized"}, p.Action)):
@@ -222,7 +224,7 @@ func (gitlabHooks) event(header http.Header, body []byte) (*Event, error) {
 	moved := a.Action == "update" && (a.OldRev != "" || p.Changes.TargetBranch != nil)
 	switch {
 	case kind == "Merge Request Hook" && (a.Action == "open" || a.Action == "reopen" || moved):
-		return &Event{Project: p.Project.Path, Number: a.IID}, nil
+		return &Event{Project: p.Project.Path, Number: a.IID, Reopened: a.Action == "reopen"}, nil
 	case kind == "Note Hook" && a.NoteableType == "MergeRequest" && a.Action != "update" && !a.System && isCommand(a.Note):
 		return &Event{Project: p.Project.Path, Number: p.MergeRequest.IID, Command: &Command{Author: p.User.Username, AuthorID: p.User.ID}}, nil
 	}

@@ -89,7 +89,7 @@ func TestEvents(t *testing.T) {
 		want              *Event
 		bad               bool
 	}{
-		{"github", "pull_request", hub(`"action":"reopened","installation":{"id":9}`), &Event{Project: "o/r", Number: 7, Installation: 9}, false},
+		{"github", "pull_request", hub(`"action":"reopened","installation":{"id":9}`), &Event{Project: "o/r", Number: 7, Installation: 9, Reopened: true}, false},
 		{"github", "pull_request", "payload=" + url.QueryEscape(hub(`"action":"opened"`)), pull, false},
 		{"github", "pull_request", hub(`"action":"edited","changes":{"base":{"ref":{"from":"dev"}}}`), pull, false},
 		{"github", "pull_request", hub(`"action":"edited","changes":{"title":{"from":"x"}}`), nil, false},
@@ -107,7 +107,7 @@ func TestEvents(t *testing.T) {
 		{"github", "pull_request", `{"action":"opened","repository":{"full_name":"o/r"}}`, nil, true},
 		{"gitea", "pull_request", hub(`"action":"edited","changes":{"ref":{"from":"dev"}}`), pull, false},
 		{"gitea", "issue_comment", say("created", `,"pull_request":null`, "/driftlens"), nil, false},
-		{"gitlab", "Merge Request Hook", lab(`"iid":7,"action":"reopen"`, ""), pull, false},
+		{"gitlab", "Merge Request Hook", lab(`"iid":7,"action":"reopen"`, ""), &Event{Project: "o/r", Number: 7, Reopened: true}, false},
 		{"gitlab", "Merge Request Hook", lab(`"iid":7,"action":"update"`, `,"changes":{"target_branch":{"previous":"dev"}}`), pull, false},
 		{"gitlab", "Merge Request Hook", lab(`"iid":7,"action":"update"`, `,"changes":{"title":{}}`), nil, false},
 		{"gitlab", "Note Hook", lab(note+`"MergeRequest"`, onMerge), command, false},

@@ -20,6 +20,8 @@ type Checkout struct {
 	session   *Session
 	ref, base string
 	names     []remoteName
+	baseTip   string      // the commit that base names
+	history   *repository // holds baseTip
 	local     *repository // nil for a URL, and for a folder outside Git
 	remote    *remote
 	branches  memo[struct{}, []string]

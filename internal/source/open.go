@@ -198,19 +198,39 @@ func (c *Checkout) compare(ctx context.Context, repo *repository, base, head str
 	if common == "" {
 		return fmt.Errorf("%s and %s have no merge base%s", c.base, cmp.Or(c.ref, "HEAD"), shallowAdvice(ctx, repo))
 	}
+	c.history, c.baseTip = repo, base
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		c.Base, err = repo.tree(ctx, common)
 		return err
 	})
 	group.Go(func() error {
-		args := []string{"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none", common}
+		commits := []string{common}
 		if c.Dir == "" {
-			args = append(args, head)
+			commits = append(commits, head)
 		}
-		out, err := repo.git(ctx, append(args, "--")...)
-		c.Changed = records(out)
+		var err error
+		c.Changed, err = repo.changed(ctx, commits...)
 		return err
 	})
 	return group.Wait()
+}
+
+// changed lists the paths that differ between two commits, or between one and the work tree.
+func (r *repository) changed(ctx context.Context, commits ...string) ([]string, error) {
+	diff := []string{"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none"}
+	out, err := r.git(ctx, slices.Concat(diff, commits, []string{"--"})...)
+	return records(out), err
+}
+
+// BaseTip returns the files of the base as it is now, and the paths that it has changed since the head left it.
+// There must be a Base.
+func (c *Checkout) BaseTip(ctx context.Context) (tip *Tree, changed []string, err error) {
+	if c.baseTip == c.Base.Revision {
+		return c.Base, nil, nil
+	}
+	if tip, err = c.history.tree(ctx, c.baseTip); err == nil {
+		changed, err = c.history.changed(ctx, c.Base.Revision, c.baseTip)
+	}
+	return tip, changed, err
 }

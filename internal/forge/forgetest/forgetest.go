@@ -35,6 +35,14 @@ type Project interface {
 	OpenFromFork(t testing.TB, files map[string]string) (number int, sha string)
 	// Close closes a pull request without merging it.
 	Close(t testing.TB, number int)
+	// Reopen opens a closed pull request again.
+	Reopen(t testing.TB, number int)
+	// Retarget gives a pull request another base branch.
+	Retarget(t testing.TB, number int, base string)
+	// Merge moves main forward to a pull request's head, and closes it.
+	Merge(t testing.TB, number int, head string)
+	// OpenCopy asks, from a fork, to merge a commit that the project has on a branch.
+	OpenCopy(t testing.TB, sha string) (number int)
 	// Say comments as a person who may write to the project, or as one who may only read it.
 	Say(t testing.TB, number int, collaborator bool, body string)
 	// Comments lists the comments on a pull request, oldest first.

@@ -119,16 +119,47 @@ func (p *giteaProject) OpenFromFork(t testing.TB, files map[string]string) (int,
 	t.Helper()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	branch := fmt.Sprintf("%s-%d", forkBranch, len(p.repo.commits))
+	sha := p.repo.commitAside(t, "refs/forks/"+branch, files)
+	return p.proposeFromFork(t, branch, sha), sha
+}
+
+func (p *giteaProject) OpenCopy(t testing.TB, sha string) int {
+	t.Helper()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.proposeFromFork(t, forkBranch+"-"+sha[:8], sha)
+}
+
+func (p *giteaProject) proposeFromFork(t testing.TB, branch, sha string) int {
+	t.Helper()
 	reader := p.server.reader
 	if p.fork == "" {
 		p.fork = decode[struct {
 			URL string `json:"clone_url"`
 		}](t, reader.API(t, http.MethodPost, p.api+"/forks", object{})).URL
 	}
-	branch := fmt.Sprintf("%s-%d", forkBranch, len(p.repo.commits))
-	sha := p.repo.commitAside(t, "refs/forks/"+branch, files)
 	p.remote(t, reader, "push", p.fork, sha+":refs/heads/"+branch)
-	return p.propose(t, reader, readerName+":"+branch), sha
+	return p.propose(t, reader, readerName+":"+branch)
+}
+
+func (p *giteaProject) Reopen(t testing.TB, number int) {
+	t.Helper()
+	p.server.writer.API(t, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", p.api, number), object{"state": "open"})
+}
+
+func (p *giteaProject) Retarget(t testing.TB, number int, base string) {
+	t.Helper()
+	p.server.writer.API(t, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", p.api, number), object{"base": base})
+}
+
+func (p *giteaProject) Merge(t testing.TB, number int, head string) {
+	t.Helper()
+	p.Close(t, number)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.repo.advance(t, head)
+	p.remote(t, p.server.writer, "push", p.CloneURL(), mainBranch)
 }
 
 func (p *giteaProject) Close(t testing.TB, number int) {

@@ -162,6 +162,9 @@ func (g *FakeGitHub) webhook(e event) (http.Header, []byte) {
 			"pull_request": object{"url": pr["url"], "html_url": pr["html_url"]},
 		}
 	}
+	if e.oldBase != "" {
+		payload["changes"] = object{"base": object{"ref": object{"from": e.oldBase}}}
+	}
 	if e.action == pushed {
 		payload["before"], payload["after"] = e.before, e.pull.head
 	}

@@ -29,7 +29,7 @@ func (g *FakeGitHub) pullJSON(p *project, pr *pull) object {
 		"url":      fmt.Sprintf("%s%s/repos/%s/pulls/%d", g.account.URL, g.root, p.name, pr.number),
 		"html_url": fmt.Sprintf("%s/pull/%d", p.url, pr.number),
 		"head":     object{"ref": pr.branch, "sha": pr.head, "repo": g.repoJSON(p, pr.fork)},
-		"base":     object{"ref": mainBranch, "sha": p.repo.branches[mainBranch], "repo": g.repoJSON(p, false)},
+		"base":     object{"ref": pr.baseBranch(), "sha": p.repo.branches[pr.baseBranch()], "repo": g.repoJSON(p, false)},
 	}
 }
 

@@ -159,7 +159,7 @@ func (g *FakeGitLab) projectJSON(p *project, fork bool) object {
 func mergeRequest(p *project, pr *pull) object {
 	item := object{
 		"id": pr.id, "iid": pr.number, "title": pr.title(), "state": "opened", "draft": false,
-		"source_branch": pr.branch, "target_branch": mainBranch, "source_project_id": p.id, "target_project_id": p.id,
+		"source_branch": pr.branch, "target_branch": pr.baseBranch(), "source_project_id": p.id, "target_project_id": p.id,
 	}
 	if pr.closed {
 		item["state"] = "closed"
@@ -197,7 +197,12 @@ func (g *FakeGitLab) webhook(e event) (http.Header, []byte) {
 			"noteable_type": "MergeRequest", "noteable_id": e.pull.id, "project_id": p.id,
 		}
 	}
-	attributes["action"] = map[action]string{opened: "open", pushed: "update", closed: "close", commented: "create", edited: "update"}[e.action]
+	attributes["action"] = map[action]string{
+		opened: "open", reopened: "reopen", pushed: "update", closed: "close", commented: "create", edited: "update",
+	}[e.action]
+	if e.oldBase != "" {
+		payload["changes"] = object{"target_branch": object{"previous": e.oldBase, "current": e.pull.baseBranch()}}
+	}
 	if e.action == pushed {
 		attributes["oldrev"] = e.before
 	}

@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,6 +34,7 @@ type pull struct {
 	id           int64
 	number       int
 	branch, head string
+	base         string // empty for main
 	author       user
 	fork, closed bool
 	comments     []*comment
@@ -138,6 +140,46 @@ func (p *project) Close(t testing.TB, number int) {
 	})
 }
 
+func (p *project) Reopen(t testing.TB, number int) {
+	t.Helper()
+	p.act(func() []event {
+		pr := p.mustPull(t, number)
+		pr.closed = false
+		return []event{{action: reopened, pull: pr, sender: writer()}}
+	})
+}
+
+func (p *project) Retarget(t testing.TB, number int, base string) {
+	t.Helper()
+	p.act(func() []event {
+		pr := p.mustPull(t, number)
+		before := pr.baseBranch()
+		pr.base = base
+		return []event{{action: edited, pull: pr, sender: writer(), oldBase: before}}
+	})
+}
+
+func (p *project) Merge(t testing.TB, number int, head string) {
+	t.Helper()
+	p.Close(t, number)
+	p.act(func() []event {
+		p.repo.advance(t, head)
+		return nil
+	})
+}
+
+func (p *project) OpenCopy(t testing.TB, sha string) (number int) {
+	t.Helper()
+	p.act(func() []event {
+		number = len(p.pulls) + 1
+		pr := &pull{id: p.forge.newID(), number: number, branch: forkBranch, author: reader(), fork: true}
+		p.move(t, pr, sha)
+		p.pulls = append(p.pulls, pr)
+		return []event{{action: opened, pull: pr, sender: pr.author}}
+	})
+	return number
+}
+
 func (p *project) Say(t testing.TB, number int, collaborator bool, body string) {
 	t.Helper()
 	author := reader()
@@ -212,5 +254,7 @@ func (pr *pull) comment(id int64) *comment {
 func (pr *pull) remove(gone *comment) {
 	pr.comments = slices.DeleteFunc(pr.comments, func(c *comment) bool { return c == gone })
 }
+
+func (pr *pull) baseBranch() string { return cmp.Or(pr.base, mainBranch) }
 
 func (pr *pull) title() string { return "Change " + pr.branch }

@@ -68,6 +68,13 @@ func (r *repository) commit(t testing.TB, branch string, files map[string]string
 	return sha
 }
 
+// advance moves main to a commit.
+func (r *repository) advance(t testing.TB, sha string) {
+	t.Helper()
+	r.mustGit(t, "", "update-ref", "refs/heads/"+mainBranch, sha)
+	r.branches[mainBranch] = sha
+}
+
 // commitAside makes a commit on top of main that only ref points to.
 func (r *repository) commitAside(t testing.TB, ref string, files map[string]string) string {
 	t.Helper()

@@ -16,6 +16,7 @@ const (
 	opened    action = "opened"
 	pushed    action = "synchronize"
 	closed    action = "closed"
+	reopened  action = "reopened"
 	commented action = "created"
 	edited    action = "edited"
 	deleted   action = "deleted"
@@ -30,6 +31,7 @@ type event struct {
 	comment *comment  // nil for an event of the pull request itself
 	run     *checkRun // for rerun
 	before  string    // the head before a push
+	oldBase string    // the base branch before it was changed
 }
 
 // Delivery is a webhook that a fake has sent.

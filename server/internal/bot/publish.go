@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/driftlens/driftlens/internal/forge"
@@ -35,13 +34,6 @@ func (b *Bot) pullChecked(ctx context.Context, job store.PullChecked) error {
 }
 
 func (p *pull) publish(ctx context.Context, c store.Check) error {
-	now, err := p.api.Pull(ctx, p.Number)
-	if err != nil {
-		return err
-	}
-	if now.Head != c.Ref || now.Open && now.BaseBranch != c.Base {
-		return forge.ErrMoved
-	}
 	if c.Created.Before(p.record.Published) && p.record.CheckID != c.ID {
 		return nil // This job was held up, and a later run has overtaken it.
 	}
@@ -49,23 +41,51 @@ func (p *pull) publish(ctx context.Context, c store.Check) error {
 	if err != nil {
 		return err
 	}
+	before := p.record.Published
 	p.record.Published = c.Created
-	return p.show(ctx, now, result)
+	if err = p.show(ctx, forge.Pull{Number: p.Number, Head: c.Ref, BaseBranch: c.Base, Fork: c.Pull.Fork}, c.ID, result); err != nil {
+		p.record.Published = before
+	}
+	return err
 }
 
-// show publishes a result for the head commit.
-func (p *pull) show(ctx context.Context, now forge.Pull, result forge.Result) error {
-	if err := p.api.Publish(ctx, now, result); err != nil {
+// show publishes the result of a check, or with no id a refusal of one.
+func (p *pull) show(ctx context.Context, checked forge.Pull, id string, result forge.Result) error {
+	message := "published a result"
+	err := p.withCommit(ctx, checked.Head, func(c commit) ([]store.Job, error) {
+		err := p.post(ctx, c, checked, id, result)
+		if !errors.Is(err, forge.ErrMerged) {
+			return nil, err
+		}
+		if c.claims[p.Number].finished() {
+			message = "a merged pull request keeps its result"
+			return nil, nil
+		}
+		return nil, p.post(ctx, c, checked, id, forge.Result{Failure: err.Error()})
+	})
+	if err != nil {
 		return err
 	}
-	p.log.Info("published a result", "pull", p.address.String(), "commit", now.Head)
-	if err := p.store.SetState(ctx, p.finalKey(now.Head), true, memory); err != nil {
-		return err
-	}
-	if p.record.Pending != nil && p.record.Pending.Head == now.Head {
+	p.log.Info(message, "pull", p.address.String(), "commit", checked.Head)
+	if p.record.Pending != nil && p.record.Pending.Head == checked.Head {
 		p.record.Pending = nil
 	}
 	return p.save(ctx)
+}
+
+// post writes the comment, and the status unless another pull request has the better claim to it.
+func (p *pull) post(ctx context.Context, c commit, checked forge.Pull, id string, result forge.Result) (err error) {
+	ours := claim{Outcome: failed, Base: checked.BaseBranch, CheckID: id, Fork: checked.Fork}
+	if result.Passes() {
+		ours.Outcome = passed
+	}
+	if result.KeepStatus, err = p.yields(ctx, c, ours); err != nil {
+		return err
+	}
+	if err = p.api.Publish(ctx, checked, result); err == nil {
+		c.claims[p.Number] = ours
+	}
+	return err
 }
 
 func (p *pull) failOn() string { return cmp.Or(p.settings.FailOn, "error") }
@@ -76,25 +96,26 @@ func (p *pull) result(ctx context.Context, id string) (forge.Result, error) {
 		return forge.Result{}, err
 	}
 	result := forge.Result{Link: p.link(id), FailOn: p.failOn()}
-	switch {
-	case c.Status == store.Done:
-		result.Report = &report.Report{}
-		if err := json.Unmarshal(c.Report, result.Report); err != nil {
-			return result, err
-		}
-		if c.Pull.Fork && len(result.Report.Apps) > 0 {
-			result.Report.NotChecked = append([]string{forkNote}, result.Report.NotChecked...)
-		}
-	case p.settings.isPattern() && holdsNoApps(c.Error):
-		// A pattern also matches projects that deploy nothing. In one that is named, this is a mistake worth telling.
-		result.Report = &report.Report{SchemaVersion: report.SchemaVersion, Verdict: report.Pass}
-	default:
+	if c.Status != store.Done {
 		result.Failure = c.Error
+		return result, nil
+	}
+	result.Report = &report.Report{}
+	if err := json.Unmarshal(c.Report, result.Report); err != nil {
+		return result, err
+	}
+	if c.Pull.Fork && len(result.Report.Apps) > 0 {
+		result.Report.NotChecked = append([]string{forkNote}, result.Report.NotChecked...)
 	}
 	return result, nil
 }
 
-// holdsNoApps reads a stored error, of which only the text is left.
-func holdsNoApps(failure string) bool {
-	return strings.HasPrefix(failure, "no Argo CD Application was found")
+// MayHoldNoApps reports whether a pull request passes where its project has no Application. A pattern also matches
+// projects that deploy nothing; in one that is named, that is a mistake worth telling.
+func (b *Bot) MayHoldNoApps(c store.Check) bool {
+	if c.Pull == nil {
+		return false
+	}
+	p, err := b.find(addressOf(c.Pull))
+	return err == nil && p.settings.isPattern()
 }

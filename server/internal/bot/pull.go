@@ -30,9 +30,9 @@ func (a address) String() string { return fmt.Sprintf("%s/%s#%d", a.Forge, a.Pro
 
 func (a address) key() string { return "bot/pull/" + strings.ToLower(a.String()) }
 
-// finalKey marks a commit that has a result as its status. Several pull requests may share the commit.
-func (a address) finalKey(commit string) string {
-	return strings.ToLower("bot/final/" + a.Forge + "/" + a.Project + "@" + commit)
+// commitKey holds the claims on a commit's status.
+func (a address) commitKey(commit string) string {
+	return strings.ToLower("bot/commit/" + a.Forge + "/" + a.Project + "@" + commit)
 }
 
 // limitKey holds the end of a rate limit, which all projects of an account or installation share.
@@ -90,10 +90,8 @@ func (b *Bot) withPull(ctx context.Context, a address, work func(*pull) error) e
 		return store.Later(wait)
 	}
 	unlock, err := b.store.Lock(ctx, a.key())
-	if errors.Is(err, store.ErrLocked) {
-		return store.Later(lockWait)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return p.answer(ctx, err)
 	}
 	defer unlock()
 	if _, err := b.store.State(ctx, a.key(), &p.record); err != nil {
@@ -106,6 +104,9 @@ func (p *pull) answer(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, store.ErrLocked) {
+		return store.Later(lockWait)
+	}
 	if limit, ok := errors.AsType[*forge.RateLimited](err); ok {
 		wait := max(limit.Wait, time.Second)
 		p.log.Info("the forge limits our rate", "forge", p.Forge, "wait", wait.Round(time.Second))
@@ -114,7 +115,8 @@ func (p *pull) answer(ctx context.Context, err error) error {
 		}
 		return store.Later(wait)
 	}
-	if err = fmt.Errorf("%s: %w", p.address, err); forge.Permanent(err) {
+	// A token that has run out is soon replaced, and a status is waiting for its result.
+	if err = fmt.Errorf("%s: %w", p.address, err); gone(err) {
 		return store.Never(err)
 	}
 	return err

@@ -16,7 +16,8 @@ const maxDeliveries = 50
 // nothing about the pull request's state.
 type pullChanged struct {
 	address
-	Command *forge.Command
+	Command  *forge.Command
+	Reopened bool
 	// Delivery stands for the webhook; it is empty where the bot noticed a change by itself.
 	Delivery string
 	Received time.Time
@@ -55,13 +56,13 @@ func (p *pull) look(ctx context.Context, job pullChanged) error {
 	}
 	request := p.request(now)
 	if refusal := p.options.Admit(request); refusal != nil {
-		return p.show(ctx, now, forge.Result{Failure: refusal.Error(), FailOn: p.failOn()})
+		return p.show(ctx, now, "", forge.Result{Failure: refusal.Error(), FailOn: p.failOn()})
 	}
 	c, err := p.start(ctx, job, request)
 	if err != nil {
 		return err
 	}
-	return p.announce(ctx, now, c)
+	return p.announce(ctx, now, c, job.Reopened)
 }
 
 func (p *pull) request(now forge.Pull) store.Request {
@@ -85,7 +86,7 @@ func (p *pull) start(ctx context.Context, job pullChanged, request store.Request
 	}
 	outdated := err != nil || c.SupersededBy != "" || c.Ref != request.Ref || c.Base != request.Base
 	fresh := job.Delivery != "" && !slices.Contains(p.record.Deliveries, job.Delivery)
-	asked := fresh && (job.Command != nil || c.Status == store.Failed)
+	asked := fresh && (job.Command != nil || job.Reopened || c.Status == store.Failed)
 	if !outdated && !asked {
 		p.log.Info("the pull request has its check", "pull", p.address.String(), "check", c.ID)
 		return c, nil
@@ -101,43 +102,57 @@ func (p *pull) start(ctx context.Context, job pullChanged, request store.Request
 }
 
 // announce sets the pending status. It is only set while the check is unfinished, so its result is sure to follow.
-func (p *pull) announce(ctx context.Context, now forge.Pull, c store.Check) error {
-	if c.Status.Finished() || p.record.Announced == c.ID {
+// An earlier result stays meanwhile, unless it is for another base or from before the pull request was reopened.
+func (p *pull) announce(ctx context.Context, now forge.Pull, check store.Check, reopened bool) error {
+	if check.Status.Finished() || p.record.Announced == check.ID {
 		return nil
 	}
-	if final, err := p.hasResult(ctx, now.Head); err != nil || final {
+	err := p.withCommit(ctx, now.Head, func(c commit) ([]store.Job, error) {
+		if old := c.claims[p.Number]; old.finished() && old.Base == now.BaseBranch && !reopened {
+			return nil, nil
+		}
+		// A request that fails may still have had its effect.
+		p.record.Pending = &now
+		if err := p.save(ctx); err != nil {
+			return nil, err
+		}
+		c.claims[p.Number] = claim{Outcome: waiting, Base: now.BaseBranch, Fork: now.Fork}
+		if yields, err := p.yields(ctx, c, c.claims[p.Number]); yields || err != nil {
+			return nil, err
+		}
+		return nil, p.api.Pending(ctx, now, p.link(check.ID))
+	})
+	if err != nil {
 		return err
 	}
-	// A request that fails may still have had its effect.
-	p.record.Pending = &now
-	if err := p.save(ctx); err != nil {
-		return err
-	}
-	if err := p.api.Pending(ctx, now, p.link(c.ID)); err != nil {
-		return err
-	}
-	p.record.Announced = c.ID
+	p.record.Announced = check.ID
 	return p.save(ctx)
 }
 
-func (p *pull) hasResult(ctx context.Context, commit string) (bool, error) {
-	return p.store.State(ctx, p.finalKey(commit), new(bool))
-}
-
-// retirePending ends the pending status of a commit that is no longer the head, and so will get no result.
+// retirePending ends a pending status that will get no result: its commit is no longer the head, or its check was
+// for another base and the pull request has been closed since.
 func (p *pull) retirePending(ctx context.Context, now forge.Pull) error {
 	old := p.record.Pending
-	if old == nil || old.Head == now.Head {
+	if old == nil || old.Head == now.Head && (now.Open || p.record.CheckID != "") {
 		return nil
 	}
-	final, err := p.hasResult(ctx, old.Head)
-	if err == nil && !final {
-		// After a forced push the commit may be gone, which must not hold up the new one.
-		if err = p.api.Superseded(ctx, *old); forge.Permanent(err) {
-			p.log.Warn("cannot end the status of an earlier commit", "pull", p.address.String(), "commit", old.Head, "error", err)
-			err = nil
+	err := p.withCommit(ctx, old.Head, func(c commit) ([]store.Job, error) {
+		if c.claims[p.Number].finished() {
+			return nil, nil
 		}
-	}
+		delete(c.claims, p.Number)
+		if yields, err := p.yields(ctx, c, claim{Outcome: waiting, Fork: old.Fork}); yields || err != nil {
+			return nil, err
+		}
+		err := p.api.Superseded(ctx, *old)
+		// After a forced push the commit may be gone, which must not hold up the new one.
+		if gone(err) {
+			p.log.Warn("cannot end the status of an earlier commit", "pull", p.address.String(), "commit", old.Head, "error", err)
+		} else if err != nil {
+			return nil, err
+		}
+		return c.republish(), nil
+	})
 	if err != nil {
 		return err
 	}

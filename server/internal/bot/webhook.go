@@ -49,7 +49,7 @@ func (b *Bot) Webhook(c *gin.Context) {
 	defer cancel()
 	job := pullChanged{
 		address: address{Forge: s.name, Project: event.Project, Number: event.Number, Installation: event.Installation},
-		Command: event.Command, Delivery: delivery, Received: time.Now(),
+		Command: event.Command, Reopened: event.Reopened, Delivery: delivery, Received: time.Now(),
 	}
 	if err := b.store.Enqueue(ctx, job); err != nil {
 		b.log.ErrorContext(ctx, "cannot store a webhook", "forge", s.name, "project", event.Project, "pull", event.Number, "error", err)
