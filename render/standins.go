@@ -19,19 +19,24 @@ func (c *child) standIns(request rendered.Request, budget *lab.Budget) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	var known standin.Known
+	var found rendered.Secrets
 	for _, u := range original.units {
 		if release, ok := u.(helmUnit); ok {
 			secrets := release.Secrets()
-			known = standin.Known{Data: secrets.Data, Literals: secrets.Literals, Names: release.PublishedNames()}
+			inert := release.InertSecrets(secrets)
+			found = rendered.Secrets{Data: slices.Concat(secrets.Data, inert.Data), Literals: slices.Concat(secrets.Literals, inert.Literals), Names: release.PublishedNames()}
 		}
 	}
 	for key := range original.docs {
 		if key.IsSecret() {
-			known.Names = append(known.Names, key.Name)
+			found.Names = append(found.Names, key.Name)
 		}
 	}
 	file := &request.Flags.Files[len(request.Flags.Files)-1]
+	known, err := knownIn(rendered.Showing{Data: file.Data, Secrets: found})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
+	}
 	text, err := standin.Replace(file.Data, known, func(candidate []byte) bool {
 		if file.Data = candidate; !budget.Take() {
 			return false

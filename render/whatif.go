@@ -143,7 +143,7 @@ func vet(edit rendered.Rewrite) error {
 	}
 	before, hadApps, _ := withoutInlineValues(edit.Before)
 	if (hasApps || hadApps) && !object.Equal(before, after) {
-		return fmt.Errorf("%s: a what-if can change only the inline values of an Application: helm.values, valuesObject and parameters", edit.File)
+		return fmt.Errorf("%s: a what-if can change only the inline values of an Application: helm.values, valuesObject and parameters, or the plugin's values and set", edit.File)
 	}
 	return nil
 }
@@ -174,13 +174,23 @@ func withoutInlineValues(data []byte) (docs []any, hasApps bool, err error) {
 func dropInlineValues(o object.Object, root *yaml.Node) (err error) {
 	if root != nil && app.IsApplication(o) {
 		yamlpos.Walk(root, func(path object.Path, e yamlpos.Entry) {
-			if path.LastKey() == "values" && path.Parent().LastKey() == "helm" && yamlpos.IsBlock(e.Value) && err == nil {
+			if entryIsValuesText(path, e) && yamlpos.IsBlock(e.Value) && err == nil {
 				_, err = object.Document{Text: []byte(e.Value.Value), Line: e.Value.Line + 1}.Decode()
 			}
 		})
 	}
 	for _, spec := range []object.Object{o.Map("spec"), o.Map("spec", "template", "spec")} {
 		for _, source := range append(spec.Maps("sources"), spec.Map("source")) {
+			if plugin := source.Map("plugin"); plugin.Str("name") == app.OwnPlugin {
+				given, _ := plugin["parameters"].([]any)
+				given = slices.DeleteFunc(given, func(item any) bool {
+					parameter, _ := item.(map[string]any)
+					return app.GivesValues(parameter)
+				})
+				if plugin["parameters"] = given; len(given) == 0 {
+					delete(plugin, "parameters")
+				}
+			}
 			options := source.Map("helm")
 			for _, key := range []string{"values", "valuesObject", "parameters"} {
 				delete(options, key)

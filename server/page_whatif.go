@@ -28,6 +28,8 @@ const (
 	whatIfTime        = 2 * time.Minute
 	// maxWhatIfBodyBytes leaves room for a form's escapes, which take six bytes for a line's end.
 	maxWhatIfBodyBytes = 6*maxValuesBytes + maxBodyBytes
+	// maxRefusedBodyBytes bounds a body that finds no room, and is read only to be given back.
+	maxRefusedBodyBytes = 512 << 10
 )
 
 // whatIfs takes requests to check edited files. Nothing that was typed may be logged or stored, except as Checker.WhatIf returns it.
@@ -53,9 +55,11 @@ func (h *whatIfs) post(c *gin.Context) {
 	next, refusal := "", whatIfsBusy()
 	if h.requests.TryAcquire(1) {
 		defer h.requests.Release(1)
-		if p.Edits, refusal = readEdits(c, p.Detail); refusal == nil {
+		if p.Edits, refusal = readEdits(c, p.Detail, maxWhatIfBodyBytes); refusal == nil {
 			next, refusal = h.try(c, p)
 		}
+	} else if p.Edits, _ = readEdits(c, p.Detail, maxRefusedBodyBytes); len(p.Edits) == 0 {
+		refusal.Detail += ", by going back to the page that has your edits"
 	}
 	if refusal != nil {
 		refusal.advise(c)
@@ -67,8 +71,8 @@ func (h *whatIfs) post(c *gin.Context) {
 }
 
 // readEdits returns the posted text of files, by name. Where that is too long it still does, so that it is not lost.
-func readEdits(c *gin.Context, shown *detail.Detail) (map[string]string, *problem) {
-	form, refusal := readForm(c, maxWhatIfBodyBytes)
+func readEdits(c *gin.Context, shown *detail.Detail, limit int64) (map[string]string, *problem) {
+	form, refusal := readForm(c, limit)
 	edits, size := map[string]string{}, 0
 	for _, field := range slices.Sorted(maps.Keys(form)) {
 		number, isFile := strings.CutPrefix(field, "file-")

@@ -110,7 +110,8 @@ func TestWhatIfsAreBounded(t *testing.T) {
 	server := httptest.NewServer(router)
 	defer server.Close()
 	s.url = server.URL
-	s.wantPage(s.edit(id, "envs/prod.yaml", "hello", "hi"), 429, "too many what-ifs")
+	s.wantPage(s.edit(id, "envs/prod.yaml", "hello", "typed-again"), 429, "too many what-ifs", "typed-again")
+	s.wantPage(s.edit(id, "envs/prod.yaml", "hello", strings.Repeat("a", maxRefusedBodyBytes)), 429, "going back")
 }
 
 func TestLineEndingsAloneAreNoEdit(t *testing.T) {

@@ -31,6 +31,11 @@ func (p *Plugin) Index(name string) int {
 	return slices.IndexFunc(p.Parameters, func(given object.Object) bool { return given.Str("name") == name })
 }
 
+// GivesValues reports whether a parameter of driftlens's own plugin holds inline values.
+func GivesValues(parameter object.Object) bool {
+	return parameter.Str("name") == "values" || parameter.Str("name") == "set"
+}
+
 // PluginSettings are the parameters of driftlens's own plugin.
 type PluginSettings struct {
 	// Chart is a name in Repo, an oci:// reference, or a folder. Without it, the source's own folder is rendered.

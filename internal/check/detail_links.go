@@ -119,18 +119,25 @@ func (l linker) add(id fileID, line int, field detail.Field) bool {
 // ignored lists the values that do nothing for this app, whether or not a finding says so.
 func (x *examiner) ignored() (out []detail.Ignored) {
 	for _, note := range x.subject.writer.pass.Head.Notes {
-		if !slices.Contains([]rendered.NoteKind{rendered.Unread, rendered.Overridden, rendered.Swallowed}, note.Kind) {
+		if !note.Twice && !slices.Contains([]rendered.NoteKind{rendered.Unread, rendered.Overridden, rendered.Swallowed}, note.Kind) {
 			continue
 		}
 		at := note.Causes[0]
 		if file, listed := x.files[fileID{at.File, at.Repo}]; listed {
-			if span, ok := entryLines(x.texts[file].Text, at.Line, at.Path); ok {
+			if span, ok := entryLines(x.texts[file].Text, at.Line, at.Path); ok && (!note.Twice || !holdsAnchor(x.texts[file].Text, span)) {
 				out = append(out, detail.Ignored{File: file, Span: span, Why: x.mask.Text(note.Detail)})
 			}
 		}
 	}
 	slices.SortStableFunc(out, func(a, b detail.Ignored) int { return cmp.Or(a.File-b.File, a.From-b.From) })
 	return slices.Compact(out)
+}
+
+var anchor = regexp.MustCompile(`[\s\[{,]&[\w-]`)
+
+// holdsAnchor reports whether the lines may count elsewhere, by way of an alias.
+func holdsAnchor(text string, span detail.Span) bool {
+	return slices.ContainsFunc(strings.Split(text, "\n")[span.From-1:span.To], anchor.MatchString)
 }
 
 var entryStart = regexp.MustCompile(`^((?: *- +)* *)(.*)`)

@@ -66,7 +66,8 @@ func (x *examiner) pair(r *plan.Resource, o object.Object, changes []object.Chan
 	return x.print(first, named), x.print(second, named)
 }
 
-var changedMarks = strings.NewReplacer(secret.Mask, "<masked: changed>", plan.Random, "<random: changed>")
+// changedMarks have no colon, with which YAML would need quotes around them.
+var changedMarks = strings.NewReplacer(secret.Mask, "<masked, changed>", plan.Random, "<random, changed>")
 
 // markChanged tells a masked value from the one before it, which is masked alike.
 func markChanged(shown any) any {
@@ -112,7 +113,9 @@ func withoutInputs(shown any) any {
 		under := func(keys ...string) bool {
 			return slices.ContainsFunc(path, func(step object.Step) bool { return slices.Contains(keys, step.Key) })
 		}
-		if !isSwitch && path[0].Key == "spec" && (under("values", "valuesObject", "patch", "elements", "elementsYaml", "templatePatch") || path.LastKey() == "value") {
+		isInput := under("values", "valuesObject", "patch", "elements", "elementsYaml", "templatePatch") || path.LastKey() == "value" ||
+			under("plugin") && under("string", "map", "array")
+		if !isSwitch && isInput && (path[0].Key == "spec" || path[0].Key == "operation") {
 			out = object.With(out, path, secret.Mask)
 		}
 	})

@@ -133,7 +133,7 @@ func TestDetail(t *testing.T) {
 			"restart loop=false [{tag value c/v.yaml  2 tag: b}] … .image rolls [{Deployment web shop 2 }]"}, not: []string{"link c/v.yaml:2 … sum", "link c/v.yaml:5"}},
 		"the budget goes to findings first": {files: many, want: []string{"z unlinked=false", "a00 unlinked=false", "a29 unlinked=true"}},
 		"a changed secret": {files: files{"app.yaml": chartApp("db", "c", "valueFiles: [v.yaml]"), "c/templates/a.yaml": secretTemplate, "c/v.yaml": "word: walrus"},
-			change: files{"c/v.yaml": "word: ferret"}, want: []string{"base db: … a: <masked>$", "head db: … a: \"<masked: changed>"}},
+			change: files{"c/v.yaml": "word: ferret"}, want: []string{"base db: … a: <masked>$", "head db: … a: <masked, changed>$"}},
 		"items that come, go and move": {
 			files:  pod("- {name: a, image: a, args: [u, v, w], resources: {limits: {cpu: 1000m}}}\n- {name: b, image: b, env: [{name: X, value: x}]}\n- {name: c, image: c}"),
 			change: pod("- {name: d, image: d}\n- {name: b, image: b, args: [z], env: []}\n- {name: a, image: a, args: [u, s, t, v, w], resources: {limits: {cpu: 1}}}"),

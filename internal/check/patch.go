@@ -130,7 +130,10 @@ func hunks(lines []patchLine) (text string, bare bool) {
 		for start > max(first-lead, done) && lines[start-1].isContext() {
 			start--
 		}
-		fmt.Fprintf(&out, "@@ -%s +%s @@\n", span(lines, start, end, '+'), span(lines, start, end, '-'))
+		old := span(lines, start, end, '+')
+		// git apply takes a hunk at line 1 for the start of the file, and this one comes after that line.
+		bare = bare || old == "1,0"
+		fmt.Fprintf(&out, "@@ -%s +%s @@\n", old, span(lines, start, end, '-'))
 		for _, line := range lines[start:end] {
 			if out.WriteString(string(line.sign) + line.shown); !strings.HasSuffix(line.shown, "\n") {
 				out.WriteString("\n\\ No newline at end of file\n")

@@ -127,7 +127,7 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 	each(subjects, func(s *subject) {
 		s.changed = r.base != nil && r.touched(ctx, s)
 		n := s.node()
-		if s.checked = (r.base == nil || s.changed) && r.wanted(n.Name, n.Namespace); s.checked || s.changed {
+		if s.checked = (r.base == nil || s.changed || r.standIns.checked(n)) && r.wanted(n.Name, n.Namespace); s.checked || s.changed {
 			r.load(ctx, s)
 		}
 	})

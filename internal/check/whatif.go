@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/detail"
+	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 )
@@ -122,6 +123,7 @@ func (w *whatIf) check(ctx context.Context, all bool) (*report.Report, *detail.D
 		return nil, nil, err
 	}
 	w.keepFiles(after, details)
+	w.admitLosses(before, after)
 	if err := w.show(ctx, edited, details); err != nil {
 		return nil, nil, err
 	}
@@ -129,29 +131,64 @@ func (w *whatIf) check(ctx context.Context, all bool) (*report.Report, *detail.D
 	return after, details, nil
 }
 
-// keepFiles gives an app that the edits break the files that it had, so that they can be mended.
+// keepFiles gives an app the edited files that it no longer reads, and one that the edits break all that it had, so
+// that they can be edited on. An edited file stays in the result even without an app, as the next what-if starts from it.
 func (w *whatIf) keepFiles(result *report.Report, details *detail.Detail) {
+	keep := func(file detail.File) int {
+		at := slices.IndexFunc(details.Files, func(f detail.File) bool { return f.Name == file.Name && f.Repo == file.Repo })
+		if at < 0 {
+			file.Changed = nil
+			at, details.Files = len(details.Files), append(details.Files, file)
+		}
+		return at
+	}
 	for i, a := range result.Apps {
-		first := slices.IndexFunc(w.plain.Apps, func(b report.App) bool { return sameEntry(a, b) })
-		if a.Error == "" || first < 0 {
+		first := entryOf(a, w.plain)
+		if first < 0 {
 			continue
 		}
 		for _, index := range w.shown.Apps[first].Files {
 			file := w.shown.Files[index]
-			at := slices.IndexFunc(details.Files, func(f detail.File) bool { return f.Name == file.Name && f.Repo == file.Repo })
-			if at < 0 {
-				file.Changed = nil
-				at, details.Files = len(details.Files), append(details.Files, file)
+			if a.Error == "" && !slices.ContainsFunc(w.files, func(f *editedFile) bool { return f.name == file.Name && file.Repo == "" }) {
+				continue
 			}
-			if !slices.Contains(details.Apps[i].Files, at) {
+			if at := keep(file); !slices.Contains(details.Apps[i].Files, at) {
 				details.Apps[i].Files = append(details.Apps[i].Files, at)
 			}
 		}
 	}
+	for _, f := range w.files {
+		keep(*w.shownFile(f.name, ""))
+	}
 }
 
-func sameEntry(a, b report.App) bool {
-	return a.Name == b.Name && a.File == b.File && a.Cluster == b.Cluster && a.Namespace == b.Namespace
+// entryOf returns an app's index in another report, or -1. A definition that cannot be read has no destination.
+func entryOf(a report.App, in *report.Report) int {
+	return slices.IndexFunc(in.Apps, func(b report.App) bool {
+		return a.Name == b.Name && a.File == b.File && (a.Cluster == b.Cluster && a.Namespace == b.Namespace || a.Cluster == "" || b.Cluster == "")
+	})
+}
+
+// admitLosses names the rules whose findings the stand-ins alone take away, so that the result does not pass for clean.
+func (w *whatIf) admitLosses(before, after *report.Report) {
+	for i, a := range after.Apps {
+		plain, hidden := entryOf(a, w.plain), entryOf(a, before)
+		if plain < 0 || hidden < 0 {
+			continue
+		}
+		left := map[string]int{}
+		for _, f := range w.plain.Apps[plain].Findings {
+			left[f.Rule]++
+		}
+		for _, f := range before.Apps[hidden].Findings {
+			left[f.Rule]--
+		}
+		for _, rule := range object.SortedKeys(left) {
+			if left[rule] > 0 {
+				after.Apps[i].NotChecked = append(after.Apps[i].NotChecked, "a finding of "+rule+" that needs the real secrets, and may well remain")
+			}
+		}
+	}
 }
 
 func (w *whatIf) summary(before, after *report.Report) *detail.WhatIf {
@@ -165,14 +202,19 @@ func (w *whatIf) summary(before, after *report.Report) *detail.WhatIf {
 	return out
 }
 
-// onlyIn lists the findings of one report that the other lacks. An app that the other could not check has lost none.
+// onlyIn lists the findings of one report that the other lacks. An app that the other could not check has lost none,
+// and nor has one that it lacks while another, which may be the one that defines it, is newly broken.
 func onlyIn(one, other *report.Report) (out []detail.AppFinding) {
+	broke := slices.ContainsFunc(other.Apps, func(b report.App) bool {
+		i := entryOf(b, one)
+		return b.Error != "" && (i < 0 || one.Apps[i].Error == "")
+	})
 	for _, a := range one.Apps {
 		left := slices.Clone(a.Findings)
-		if i := slices.IndexFunc(other.Apps, func(b report.App) bool { return sameEntry(a, b) }); i >= 0 && other.Apps[i].Error != "" {
+		if i := entryOf(a, other); i < 0 && broke || i >= 0 && other.Apps[i].Error != "" {
 			continue
 		} else if i >= 0 {
-			left = unmatched(left, slices.Clone(other.Apps[i].Findings))
+			left = unmatched(left, slices.Concat(other.Apps[i].Findings, other.Apps[i].Silenced))
 		}
 		for _, f := range left {
 			out = append(out, detail.AppFinding{App: a.Name, Finding: f})

@@ -124,13 +124,13 @@ func (f *editedFile) patch() (text string, remarks []string) {
 	if yamlpos.IsUTF16(f.real) && f.typed != f.shown {
 		return "", []string{f.name + " is UTF-16, so the patch leaves it out"}
 	}
-	lines, left := withoutSecretEdits(f.patchLines())
+	lines, left := withoutSecretEdits(withoutInnerMark(f.patchLines()))
 	if len(left) > 0 {
 		remarks = append(remarks, fmt.Sprintf("the patch leaves out the edits at %s, as they touch a secret; make them by hand", rules.List(f.places(left))))
 	}
 	body, bare := hunks(lines)
 	if bare {
-		remarks = append(remarks, fmt.Sprintf("in %s the line after an edit holds a secret and is left out, so git apply needs --unidiff-zero", f.name))
+		remarks = append(remarks, fmt.Sprintf("in %s the line next to an edit holds a secret and is left out, so git apply needs --unidiff-zero", f.name))
 	}
 	if body == "" {
 		return "", remarks
@@ -176,6 +176,17 @@ func (f *editedFile) patchLines() []patchLine {
 		}
 	}
 	return lines
+}
+
+// withoutInnerMark takes out a byte order mark that new lines would push into the file, where it is part of a key.
+func withoutInnerMark(lines []patchLine) []patchLine {
+	i := slices.IndexFunc(lines, func(l patchLine) bool { return l.sign != '+' })
+	if i <= 0 || lines[i].sign != ' ' || !strings.HasPrefix(lines[i].text, "\ufeff") {
+		return lines
+	}
+	first := lines[i]
+	again := patchLine{'+', strings.TrimPrefix(first.text, "\ufeff"), strings.TrimPrefix(first.shown, "\ufeff")}
+	return slices.Concat([]patchLine{{'-', first.text, first.shown}}, lines[:i], []patchLine{again}, lines[i+1:])
 }
 
 // withoutSecretEdits undoes each run of changes that has a secret in it, and returns the line of the edited text at

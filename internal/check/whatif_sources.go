@@ -73,6 +73,14 @@ func (s *standIns) blankFor(n *node) []string {
 // wantsFixes is unset for the run that the edited one is only compared with.
 func (s *standIns) wantsFixes() bool { return s == nil || s.unedited != nil }
 
+// checked reports whether the run without the edits reports on the app. It then stays in the result, even where the
+// edits make it what it is on the base.
+func (s *standIns) checked(n *node) bool {
+	return s != nil && s.unedited != nil && slices.ContainsFunc(s.unedited.subjects, func(old *subject) bool {
+		return old.checked && old.node().label() == n.label() && old.node().Spec.Destination == n.Spec.Destination
+	})
+}
+
 // sameApps refuses edits that, by way of an app of apps or a generator, point an Application at other input.
 func (s *standIns) sameApps(r *run) error {
 	if s == nil || s.unedited == nil {
@@ -100,6 +108,9 @@ func withoutInline(a app.Application) string {
 		}
 		options.Values, options.ValuesObject, options.Parameters = "", nil, nil
 		a.Spec.Sources[i].Helm = &options
+		if plugin := a.Spec.Sources[i].Plugin; plugin.IsOwn() {
+			a.Spec.Sources[i].Plugin = &app.Plugin{Name: plugin.Name, Parameters: slices.DeleteFunc(slices.Clone(plugin.Parameters), app.GivesValues)}
+		}
 	}
 	return definition(a)
 }

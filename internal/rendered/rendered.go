@@ -239,6 +239,8 @@ type Note struct {
 	Detail string
 	// Harmless is set where the note is true but nothing is lost, such as an unread value that equals the default.
 	Harmless bool
+	// Twice is set where a later entry with the same key takes the place of this one.
+	Twice bool `json:",omitempty"`
 	// Helm3Only is set where Helm 4 reads the value as it was meant.
 	Helm3Only bool
 	// Printed is the value as the template prints it, which may be a secret.

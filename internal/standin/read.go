@@ -122,6 +122,18 @@ func (f *file) readDocument(doc *yaml.Node, known Known) {
 			mark(e.Value, label)
 		}
 		previous[e.Parent] = text
+		// A map that an alias brings in is named by the place of the alias too.
+		place, maps := path, []*yaml.Node{e.Value.Alias}
+		if e.Key != nil && yamlpos.IsMerge(e.Key) {
+			place, maps = path.Parent(), yamlpos.MergeSources(e.Value)
+		}
+		for _, shared := range maps {
+			for i := 0; shared != nil && shared.Kind == yaml.MappingNode && i+1 < len(shared.Content); i += 2 {
+				if value := yamlpos.Resolve(shared.Content[i+1]); secret.Holds(nil, place.Child(shared.Content[i].Value), value.Value) {
+					mark(value, password)
+				}
+			}
+		}
 	})
 }
 

@@ -177,6 +177,9 @@ func (f *file) readManifest(doc *yaml.Node, known Known) (blocks []scalar) {
 		if helm >= 0 && helm+1 < len(at) {
 			inline = at[helm+1].Key
 		}
+		if given := pluginParameter(doc, at); given == "values" || given == "set" {
+			inline = given
+		}
 		isData := false
 		switch name, depth := yamlpos.Find(e.Parent, object.Field("name")); {
 		case node.Kind != yaml.ScalarNode:
@@ -185,6 +188,8 @@ func (f *file) readManifest(doc *yaml.Node, known Known) (blocks []scalar) {
 		case !strings.HasPrefix(kind, "Application"):
 		case inline == "valuesObject":
 			isData = flows(at[helm+2:].String())
+		case inline == "set":
+			isData = flows(at.LastKey())
 		case inline == "parameters":
 			isData = at.LastKey() == "value" && depth == 1 && flows(yamlpos.Resolve(name.Value).Value)
 		case inline == "values" && yamlpos.IsBlock(node) && strings.TrimSpace(node.Value) != "":
@@ -202,6 +207,18 @@ func (f *file) readManifest(doc *yaml.Node, known Known) (blocks []scalar) {
 	maps.DeleteFunc(skipped, func(node *yaml.Node, skip bool) bool { return !skip || f.roles[node] >= data })
 	f.scalars = slices.DeleteFunc(f.scalars, func(s scalar) bool { return skipped[s.node] })
 	return blocks
+}
+
+// pluginParameter returns the name of the plugin's parameter whose string, or entry of whose map, is at the path.
+func pluginParameter(doc *yaml.Node, at object.Path) string {
+	i := slices.IndexFunc(at, func(step object.Step) bool { return step.Key == "plugin" })
+	if i < 0 || len(at) < i+4 || at[i+1].Key != "parameters" || at[i+3].Key != "string" && at[i+3].Key != "map" {
+		return ""
+	}
+	if name, depth := yamlpos.Find(doc, slices.Concat(at[:i+3], object.Field("name"))); depth == i+4 {
+		return yamlpos.Resolve(name.Value).Value
+	}
+	return ""
 }
 
 // template replaces what a template has written into it, and leaves its actions as they are but for their strings.

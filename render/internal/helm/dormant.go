@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/yamlpos"
 	"github.com/driftlens/driftlens/render/internal/lab"
 )
 
@@ -58,6 +61,64 @@ func (r *Release) replacedLeaves(suspects, active []leaf) (out []leaf) {
 			return !object.Equal(now, value) && (isEmpty(now) || slices.ContainsFunc(path, func(step object.Step) bool { return step.Item }) ||
 				slices.ContainsFunc(dormant, func(l leaf) bool { return l.path.Equal(path) }))
 		})...)
+	}
+	return out
+}
+
+// InertSecrets is DormantSecrets for values that are to be rendered with stand-ins in their place. It is empty where
+// that would change the output, as it may once the budget has run out.
+func (r *Release) InertSecrets(known Secrets) Secrets {
+	dormant := r.DormantSecrets(known)
+	leaves := slices.DeleteFunc(r.writtenLeaves(), func(l leaf) bool { return !slices.ContainsFunc(dormant.Data, l.path.Equal) })
+	limited := r.budget
+	r.budget = &lab.Budget{Left: dormantBudget, Tick: limited.Tick}
+	defer func() { r.budget = limited }()
+	if len(leaves) > 0 && r.mutate(leaves).Any() {
+		return Secrets{}
+	}
+	return dormant
+}
+
+// discardedSecrets returns the values that were meant for a Secret and that Helm's parser throws away, as they stand
+// under a key that is written again or in a further document.
+func (r *Release) discardedSecrets() []leaf {
+	var unset, set []leaf
+	templates := r.secretTemplates()
+	for _, l := range r.discardedLeaves() {
+		if !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) }) {
+			continue
+		} else if now, _ := object.At(r.effective(), l.path); isEmpty(now) {
+			unset = append(unset, l)
+		} else {
+			set = append(set, l)
+		}
+	}
+	if len(set) == 0 {
+		return unset
+	}
+	return append(unset, r.flowsIntoSecrets(set)...)
+}
+
+func (r *Release) discardedLeaves() (out []leaf) {
+	for _, layer := range r.ownLayers() {
+		root, _ := layer.source()
+		docs := []*yaml.Node{root}
+		if layer.parsed != nil {
+			docs = layer.parsed.Docs
+		}
+		for _, doc := range docs {
+			yamlpos.Walk(doc, func(path object.Path, e yamlpos.Entry) {
+				node := yamlpos.Resolve(e.Value)
+				_, isSwitch := yamlpos.Boolean(node)
+				if node.Kind != yaml.ScalarNode || isSwitch || node.Tag == "!!null" || node.Value == "" || amount.MatchString(node.Value) {
+					return
+				}
+				isMerged := slices.ContainsFunc(path, func(step object.Step) bool { return step.Key == "<<" })
+				if kept, depth := yamlpos.Find(root, path); !isMerged && (depth < len(path) || yamlpos.Resolve(kept.Value).Value != node.Value) {
+					out = append(out, leaf{path: slices.Clone(path), value: node.Value})
+				}
+			})
+		}
 	}
 	return out
 }

@@ -114,6 +114,7 @@ func (p *proofreader) keys(path object.Path, node *yaml.Node) {
 			p.note(at, key.Line, "", "the key is written again on line %d, and only that one counts", winner.Line()+p.offset)
 		}
 		note := &p.notes[len(p.notes)-1]
+		note.Twice = true
 		for _, inner := range lost {
 			if entry, _ := yamlpos.Find(value, inner); len(inner) > 0 {
 				note.Causes = append(note.Causes, p.layer.at(at.Join(inner), entry.Line()+p.offset))

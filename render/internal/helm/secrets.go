@@ -32,8 +32,9 @@ func (r *Release) Secrets() Secrets {
 	own := r.ownLeaves()
 	flowing := r.flowsIntoSecrets(own)
 	values := slices.Concat(r.namedSecrets(own), flowing)
-	out := r.literals(values)
-	for _, l := range flowing {
+	discarded := r.discardedSecrets()
+	out := r.literals(slices.Concat(values, discarded))
+	for _, l := range slices.Concat(flowing, discarded) {
 		out.Data = append(out.Data, l.path)
 	}
 	out.Fields = map[object.Key][]object.Path{}

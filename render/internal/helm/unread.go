@@ -20,7 +20,7 @@ func (r *Release) Notes() []rendered.Note {
 	notes := r.misread()
 	written := slices.DeleteFunc(r.writtenLeaves(), func(l leaf) bool {
 		return isEmpty(l.value) || slices.ContainsFunc(notes, func(n rendered.Note) bool {
-			return n.Kind == rendered.Misread && len(n.Causes[0].Path) > 0 && l.path.Under(n.Causes[0].Path) && !r.reads().Use(l.path).Read
+			return n.Kind == rendered.Misread && !n.Twice && len(n.Causes[0].Path) > 0 && l.path.Under(n.Causes[0].Path) && !r.reads().Use(l.path).Read
 		})
 	})
 	return slices.Concat(notes, r.unread(written), r.swallowed(written), r.overridden(), r.helm4())
