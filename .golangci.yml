@@ -5,6 +5,8 @@ linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, misspell, nilerr, revive, unconvert, unparam]
   settings:
+    misspell:
+      ignore-rules: [noteable] # GitLab's own word.
     # Imports run one way: cmd and server, then internal/check, then the stages, then internal/object.
     depguard:
       rules:
@@ -14,7 +16,7 @@ linters:
             - {pkg: github.com/driftlens/driftlens/server, desc: only the commands start the service}
             - {pkg: github.com/driftlens/driftlens/internal/check, desc: only front ends call the pipeline}
         front-ends-call-only-the-pipeline:
-          files: ["**/server/**"]
+          files: ["**/server/**", "**/web/**"]
           deny:
             - {pkg: github.com/driftlens/driftlens/render, desc: go through internal/check}
             - {pkg: github.com/driftlens/driftlens/diff, desc: go through internal/check}
@@ -32,7 +34,8 @@ linters:
             - {pkg: github.com/driftlens/driftlens/internal/worker, desc: diff and rules do no I/O}
             - {pkg: github.com/driftlens/driftlens/internal/live/, desc: rules read the index of live state and not its readers}
         foundations:
-          files: ["**/internal/object/**", "**/internal/yamlpos/**", "**/internal/app/**", "**/internal/source/**", "**/internal/worker/**", "**/report/**"]
+          files: ["**/internal/object/**", "**/internal/yamlpos/**", "**/internal/app/**", "**/internal/source/**", "**/internal/worker/**", "**/report/**",
+                  "**/internal/store/**", "**/internal/forge/**", "**/internal/detail/**", "**/internal/standin/**", "**/internal/sheet/**"]
           deny:
             - {pkg: github.com/driftlens/driftlens/render, desc: foundations know no stage}
             - {pkg: github.com/driftlens/driftlens/diff, desc: foundations know no stage}

@@ -73,8 +73,8 @@ func (s apiClient) validate(request *http.Request, got reply) error {
 		return visitJSON(s.document, "Problem", got.body)
 	case err != nil && strings.HasPrefix(request.URL.Path, "/api/"):
 		return err
-	case err != nil:
-		return nil
+	case route == nil:
+		return nil // A page.
 	}
 	request.Header.Set("Content-Type", "application/json")
 	options := &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}

@@ -107,8 +107,11 @@ func TestDatabaseDown(t *testing.T) {
 	_, url := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}})
 	s.service.store.Close()
-	for _, path := range []string{"/readyz", "/api/v1/checks", "/api/v1/checks/a", "/api/v1/checks/a/report", "/checks/a"} {
+	for _, path := range []string{"/readyz", "/api/v1/checks", "/api/v1/checks/a", "/api/v1/checks/a/report"} {
 		s.refused(s.call("GET", path, ""), http.StatusServiceUnavailable, "database")
+	}
+	if page := s.call("GET", "/checks/a", ""); page.code != http.StatusServiceUnavailable || !strings.Contains(page.body, "<p>The database is not available") {
+		t.Errorf("got %+v", page)
 	}
 	got := s.call("POST", "/api/v1/checks", body(store.Request{Repo: url}), requestIDHeader, "down")
 	s.refused(got, http.StatusServiceUnavailable, "database")

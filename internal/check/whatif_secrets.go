@@ -186,7 +186,8 @@ func (w *whatIf) hide(ctx context.Context, found foundSecrets) (*standIns, error
 	for _, text := range secrets {
 		batch.Forms[text] = standin.Unreplaced
 	}
-	options, still := out.options, refusing
+	options := out.options
+	var still foundSecrets
 	for _, text := range secrets {
 		for batch.Forms[text] = 0; ; batch.Forms[text]++ {
 			if form := batch.Forms[text]; form > standin.Unreplaced || form == standin.Unreplaced && !slices.Contains(options, text) {

@@ -66,7 +66,7 @@ func (p *pull) show(ctx context.Context, checked forge.Pull, id string, result f
 	if err != nil {
 		return err
 	}
-	p.log.Info(message, "pull", p.address.String(), "commit", checked.Head)
+	p.log.Info(message, "pull", p.String(), "commit", checked.Head)
 	if p.record.Pending != nil && p.record.Pending.Head == checked.Head {
 		p.record.Pending = nil
 	}

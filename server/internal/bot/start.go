@@ -43,7 +43,7 @@ func (p *pull) look(ctx context.Context, job pullChanged) error {
 			return err
 		}
 		if !allowed {
-			p.log.Info("ignoring a command from someone who may not push", "pull", p.address.String())
+			p.log.Info("ignoring a command from someone who may not push", "pull", p.String())
 			return nil
 		}
 	}
@@ -88,13 +88,13 @@ func (p *pull) start(ctx context.Context, job pullChanged, request store.Request
 	fresh := job.Delivery != "" && !slices.Contains(p.record.Deliveries, job.Delivery)
 	asked := fresh && (job.Command != nil || job.Reopened || c.Status == store.Failed)
 	if !outdated && !asked {
-		p.log.Info("the pull request has its check", "pull", p.address.String(), "check", c.ID)
+		p.log.Info("the pull request has its check", "pull", p.String(), "check", c.ID)
 		return c, nil
 	}
 	if c, err = p.store.Create(ctx, request); err != nil {
 		return c, err
 	}
-	p.log.Info("checking a pull request", "pull", p.address.String(), "commit", c.Ref, "check", c.ID)
+	p.log.Info("checking a pull request", "pull", p.String(), "commit", c.Ref, "check", c.ID)
 	if p.record.CheckID = c.ID; fresh {
 		p.record.Deliveries = append(p.record.Deliveries[max(0, len(p.record.Deliveries)-maxDeliveries+1):], job.Delivery)
 	}
@@ -147,7 +147,7 @@ func (p *pull) retirePending(ctx context.Context, now forge.Pull) error {
 		err := p.api.Superseded(ctx, *old)
 		// After a forced push the commit may be gone, which must not hold up the new one.
 		if gone(err) {
-			p.log.Warn("cannot end the status of an earlier commit", "pull", p.address.String(), "commit", old.Head, "error", err)
+			p.log.Warn("cannot end the status of an earlier commit", "pull", p.String(), "commit", old.Head, "error", err)
 		} else if err != nil {
 			return nil, err
 		}
