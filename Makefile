@@ -2,7 +2,7 @@ SHELL := bash
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build demo test lint tools
+.PHONY: bench build demo test lint tools
 
 build:
 	go build -o bin/driftlens ./cmd/driftlens
@@ -13,6 +13,11 @@ demo: build
 # Without -v, go test does not show what it skipped.
 test: tools
 	set -o pipefail; go test -timeout 40m -v ./... 2>&1 | awk -f scripts/test-summary.awk
+
+# docs/benchmarks.md gives the method. BENCH chooses among the benchmarks.
+BENCH ?= .
+bench: build tools
+	go test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 3x -timeout 60m -v
 
 lint: web/node_modules/.package-lock.json
 	@scripts/tools.sh golangci-lint
