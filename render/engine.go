@@ -4,7 +4,9 @@ package render
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/driftlens/driftlens/internal/app/appset"
@@ -66,6 +68,13 @@ func (e *Engine) discover(ctx context.Context, sources rendered.Sources, s searc
 	if len(s.Files) == 1 {
 		return rendered.Found{Broken: []rendered.Broken{brokenFile(s.Files[0], nil, 0, s.Files[0]+": "+err.Error())}}, nil
 	}
+	// Halving would pay for a loop at every level. Memory may have been used up by the files before.
+	if stopped, ok := errors.AsType[*worker.Stopped](err); ok && stopped.OutOfTime && slices.Contains(s.Files, stopped.Step) {
+		s.Files = slices.DeleteFunc(slices.Clone(s.Files), func(file string) bool { return file == stopped.Step })
+		found, err = e.discover(ctx, sources, s)
+		found.Broken = append(found.Broken, brokenFile(stopped.Step, nil, 0, stopped.Step+": "+stopped.Error()))
+		return found, err
+	}
 	for _, files := range [][]string{s.Files[:len(s.Files)/2], s.Files[len(s.Files)/2:]} {
 		part := s
 		part.Files = files
@@ -76,11 +85,6 @@ func (e *Engine) discover(ctx context.Context, sources rendered.Sources, s searc
 		found.Add(more)
 	}
 	return found, nil
-}
-
-// Survey reads every file that the app's render would, without rendering, and passes over whatever fails.
-func (e *Engine) Survey(ctx context.Context, sources rendered.Sources, request rendered.Request) error {
-	return e.pool.Call(ctx, methodSurvey, request, &struct{}{}, remote.Host(ctx, sources))
 }
 
 // Render returns the app's objects as Argo CD would get them, random output included.

@@ -173,6 +173,9 @@ func (l *loader) open(s *source) error {
 			return err
 		}
 	}
+	if l.request.Reads && strings.Contains(object.Text(s.Source), "ARGOCD_APP_REVISION") {
+		l.sources.Note(rendered.Read{Op: rendered.ReadOther})
+	}
 	s.env = l.request.App.BuildEnv(s.Source, l.request.Instance, revision)
 	return nil
 }

@@ -26,10 +26,13 @@ func ServeIfChild() {
 type child struct {
 	parent *worker.Parent
 	charts *helm.Cache
+	store  remote.Store
 }
 
+func (c *child) sources(side int) *remote.Sources { return remote.New(c.parent, &c.store, side) }
+
 func (c *child) loader(side int, request rendered.Request, budget *lab.Budget) *loader {
-	return &loader{sources: remote.New(c.parent, side), charts: c.charts, request: request, budget: budget}
+	return &loader{sources: c.sources(side), charts: c.charts, request: request, budget: budget}
 }
 
 func (c *child) serve(method string, decode func(any) error) (reply any, err error) {
@@ -39,17 +42,17 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 			err = errors.New("the renderer failed on this input")
 		}
 	}()
+	c.store.Trim()
 	budget := &lab.Budget{Left: experimentBudget, Tick: c.parent.Tick}
 	switch method {
 	case methodDiscover:
-		return answer(decode, func(s search) (any, error) { return discover(remote.New(c.parent, 0), s) })
+		return answer(decode, func(s search) (any, error) { return discover(c.sources(0), s) })
 	case methodSurvey:
-		return answer(decode, func(r rendered.Request) (any, error) {
-			c.loader(0, r, budget).survey()
-			return nil, nil
-		})
-	case methodRender, methodInspect:
-		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(method == methodInspect) })
+		return answer(decode, func(batch []rendered.Request) (any, error) { return c.surveys(batch, budget), nil })
+	case methodRender:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).result(false) })
+	case methodInspect:
+		return answer(decode, func(r rendered.Request) (any, error) { return c.loader(0, r, budget).inspect() })
 	case methodStandIns:
 		return answer(decode, func(r rendered.Request) (any, error) { return c.standIns(r, budget) })
 	case methodSecrets:

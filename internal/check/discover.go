@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
@@ -33,7 +34,7 @@ type node struct {
 	parent *node
 
 	surveyOnce, renderOnce sync.Once
-	survey                 *survey
+	survey                 atomic.Pointer[survey]
 	result                 *rendered.Result
 	err                    error
 }
@@ -49,6 +50,8 @@ type side struct {
 
 	mu    sync.Mutex
 	known map[string]*node
+	// paths holds what pathsTo has returned, by name.
+	paths sync.Map
 
 	apps, boots     []*node
 	broken, skipped []rendered.Broken
@@ -76,21 +79,11 @@ func (n *node) request(ctx context.Context) rendered.Request {
 	return request
 }
 
-// inputs lists the files of this repository that the app reads.
-func (n *node) inputs(ctx context.Context) *survey {
-	n.surveyOnce.Do(func() {
-		n.survey = &survey{sources: n.side.sources, read: map[string]bool{}}
-		request := rendered.Request{App: n.Application, Instance: n.side.run.instance(n.Application)}
-		n.survey.failed = n.side.run.engine.Survey(ctx, n.survey, request) != nil
-	})
-	return n.survey
-}
-
 func (n *node) render(ctx context.Context) (*rendered.Result, error) {
 	n.renderOnce.Do(func() {
 		request := n.request(ctx)
 		request.Inputs = n.side.run.detailed
-		if n.result, n.err = n.side.run.engine.Inspect(ctx, n.side.sources, request); n.err != nil {
+		if n.result, n.err = n.inspect(ctx, request); n.err != nil {
 			n.result = nil
 		}
 	})
@@ -153,7 +146,10 @@ func (s *side) find(ctx context.Context, found rendered.Found) {
 	})
 	s.collect(ctx, roots)
 	for _, n := range s.apps {
-		if i := slices.IndexFunc(written, func(w *node) bool { return w.Name == n.Name }); i >= 0 && n.Origin.Line == 0 && len(consumers[written[i].Origin.File]) > 0 {
+		if n.Origin.Line != 0 {
+			continue
+		}
+		if i := slices.IndexFunc(written, func(w *node) bool { return w.Name == n.Name }); i >= 0 && len(consumers[written[i].Origin.File]) > 0 {
 			n.Origin = written[i].Origin
 		}
 	}
@@ -163,6 +159,9 @@ func (s *side) find(ctx context.Context, found rendered.Found) {
 func (s *side) reach(ctx context.Context, roots []*node) map[*node][]*node {
 	below, above := map[*node][]*node{}, map[*node][]*node{}
 	for wave, depth := roots, 0; len(wave) > 0 && depth <= maxDepth && len(below) <= maxApps; depth++ {
+		if !s.eager {
+			s.survey(ctx, slices.DeleteFunc(slices.Clone(wave), func(n *node) bool { return n.bootstrap }))
+		}
 		each(wave, func(n *node) { n.children(ctx) })
 		var next []*node
 		for _, n := range wave {

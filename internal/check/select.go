@@ -117,7 +117,12 @@ func (r *run) touched(ctx context.Context, s *subject) bool {
 			r.checkout.Head.EscapingLink() != "" && r.checkout.Base.EscapingLink() == "") {
 			return true
 		}
-		return inputs.failed || slices.ContainsFunc(r.checkout.Changed, func(file string) bool { return inputs.read[file] })
+		for file := range inputs.read {
+			if _, changed := slices.BinarySearch(r.checkout.Changed, file); changed {
+				return true
+			}
+		}
+		return inputs.failed
 	})
 }
 

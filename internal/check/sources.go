@@ -1,12 +1,9 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -56,6 +53,9 @@ func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.T
 		return rendered.Tree{}, errors.New("there is no repository")
 	}
 	out := rendered.Tree{Files: tree, Revision: tree.Revision}
+	if s.swap == nil && (len(s.edited) == 0 || tree != s.own()) {
+		out.Token = tree.Token()
+	}
 	if repoURL != "" {
 		out.EscapingLink = tree.EscapingLink()
 	}
@@ -77,14 +77,26 @@ func (s sources) Tree(ctx context.Context, repoURL, revision string) (rendered.T
 	return out, nil
 }
 
-func (s sources) Chart(ctx context.Context, repo, name, version string) ([]byte, error) {
+func (s sources) archive(ctx context.Context, repo, name, version string) (*source.Archive, error) {
 	if strings.HasPrefix(name, "oci://") {
 		repo, name = name, ""
 	}
 	if s.folder.offLimits(repo) {
 		return nil, errOnDisk
 	}
-	archive, err := s.session.Chart(ctx, repo, name, version)
+	return s.session.Chart(ctx, repo, name, version)
+}
+
+func (s sources) ChartDigest(ctx context.Context, repo, name, version string) (string, error) {
+	archive, err := s.archive(ctx, repo, name, version)
+	if err != nil {
+		return "", err
+	}
+	return archive.Digest, nil
+}
+
+func (s sources) Chart(ctx context.Context, repo, name, version string) ([]byte, error) {
+	archive, err := s.archive(ctx, repo, name, version)
 	if err != nil {
 		return nil, err
 	}
@@ -113,60 +125,4 @@ func (t editedTree) ReadFile(name string) ([]byte, error) {
 		return data, nil
 	}
 	return t.Tree.ReadFile(name)
-}
-
-// survey stands in for sources while an app's inputs are listed. It gives only this repository's files, and notes them.
-type survey struct {
-	sources
-	read map[string]bool
-	// namesApps is set where a file looks as if it could define an Application, and elsewhere where the app
-	// also reads from outside this repository.
-	namesApps, elsewhere bool
-	// failed is set where the survey was cut short, so that the app may read anything.
-	failed bool
-}
-
-var errElsewhere = errors.New("not in this repository")
-
-func (s *survey) Tree(ctx context.Context, repoURL, revision string) (rendered.Tree, error) {
-	if repoURL == "" {
-		// The Application's own file is read only for line numbers.
-		return s.sources.Tree(ctx, "", "")
-	}
-	if !s.checkout.Follows(ctx, repoURL, revision) {
-		s.elsewhere = true
-		return rendered.Tree{}, errElsewhere
-	}
-	return rendered.Tree{Files: surveyedTree{s.own(), s}}, nil
-}
-
-func (s *survey) Chart(context.Context, string, string, string) ([]byte, error) {
-	s.elsewhere = true
-	return nil, errElsewhere
-}
-
-func (s *survey) URL(context.Context, string) ([]byte, error) {
-	s.elsewhere = true
-	return nil, errElsewhere
-}
-
-type surveyedTree struct {
-	*source.Tree
-	survey *survey
-}
-
-func (t surveyedTree) ReadFile(name string) ([]byte, error) {
-	data, err := t.Tree.ReadFile(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	// A folder on the way counts too: it may be a symlink or a submodule that the change moves.
-	resolved, _ := t.Resolve(name)
-	for _, file := range []string{name, resolved} {
-		for ; file != "." && file != "" && !t.survey.read[file]; file = path.Dir(file) {
-			t.survey.read[file] = true
-		}
-	}
-	t.survey.namesApps = t.survey.namesApps || bytes.Contains(data, []byte("repoURL")) || bytes.Contains(data, []byte("argoproj.io/v1alpha1"))
-	return data, err
 }

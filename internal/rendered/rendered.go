@@ -27,6 +27,8 @@ type Tree struct {
 	Revision string
 	// EscapingLink is a symlink that leaves the repository, if there is one.
 	EscapingLink string
+	// Token, if set, promises that Files answers as it did whenever it came with this token, so that answers may be kept.
+	Token string `json:",omitempty"`
 }
 
 // Request says what to render.
@@ -52,6 +54,8 @@ type Request struct {
 	AsPlugin bool
 	// Inputs asks an inspection for Result.Inputs.
 	Inputs bool
+	// Reads asks an inspection for Result.Reads.
+	Reads bool `json:",omitempty"`
 }
 
 // HelmFlags are the values given with -f, --set and --set-string.
@@ -72,6 +76,8 @@ type File struct {
 // so that the same input gives the same Result.
 type Result struct {
 	Objects []Object
+	// Weight is about how many bytes of memory the objects take.
+	Weight int64
 	// Repeated lists the objects that were rendered more than once; the last one counts.
 	Repeated []object.Key
 	// Notes say what is wrong with the values.
@@ -98,6 +104,8 @@ type Result struct {
 	Children Found
 	// Inputs is filled in only where the request asks for it.
 	Inputs Inputs
+	// Reads lists all that was asked of the sources, where the request asks for that.
+	Reads []Read `json:",omitempty"`
 }
 
 // Given is a value of the user's, as text, with the name of the chart or subchart that it is for.

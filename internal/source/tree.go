@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -31,14 +32,18 @@ type Tree struct {
 	Revision string // the commit id or OCI digest; "" for files on disk
 
 	root     *node
+	token    string
 	escaping func() string
 }
 
 func newTree(revision string, root *node) *Tree {
-	t := &Tree{Revision: revision, root: root}
+	t := &Tree{Revision: revision, root: root, token: rand.Text()}
 	t.escaping = sync.OnceValue(func() string { return t.findEscape(".", root) })
 	return t
 }
+
+// Token names this Tree and no other. Another session has other tokens, even for the same commit.
+func (t *Tree) Token() string { return t.token }
 
 // Resolve returns the path that name has after following symlinks.
 func (t *Tree) Resolve(name string) (string, error) {

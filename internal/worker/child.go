@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
@@ -14,8 +15,14 @@ import (
 // memoryVariable marks a process as a child, and holds its memory limit in bytes.
 const memoryVariable = "DRIFTLENS_WORKER_MEMORY"
 
+// tickInterval is the most that a step's allowance of time falls short.
+const tickInterval = 50 * time.Millisecond
+
 // Parent is a child's line to the process that started it.
-type Parent struct{ conn conn }
+type Parent struct {
+	conn   conn
+	ticked time.Time
+}
 
 // Call asks the parent and waits for its answer. The time that takes does not count against the child.
 func (p *Parent) Call(method string, argument, reply any) error {
@@ -34,7 +41,13 @@ func (p *Parent) Call(method string, argument, reply any) error {
 }
 
 // Tick gives the child a fresh allowance of time, for the next step of work that is bounded in steps.
-func (p *Parent) Tick() { _ = p.conn.write(frame{kind: frameTick}) }
+// Each tick wakes the parent, so one that follows another closely is left out.
+func (p *Parent) Tick() {
+	if now := time.Now(); now.Sub(p.ticked) >= tickInterval {
+		p.ticked = now
+		_ = p.conn.write(frame{kind: frameTick})
+	}
+}
 
 // Serve returns at once in an ordinary process. In a child it answers calls until the parent leaves, and exits.
 func Serve(start func(*Parent) Handler) {
@@ -46,16 +59,20 @@ func Serve(start func(*Parent) Handler) {
 	debug.SetMaxStack(128 << 20)
 	debug.SetMemoryLimit(memory / 2)
 	debug.SetGCPercent(300)
+	// A render leaves megabytes of garbage beside a tiny live heap, which would be collected several times in each.
+	// The ballast counts as live, and is never touched, so it takes no memory itself.
+	ballast := make([]byte, min(memory/64, 12<<20))
+	defer runtime.KeepAlive(ballast)
 	go watch(uint64(memory))
 
-	parent := &Parent{newConn(os.Stdin, os.Stdout)}
+	parent := &Parent{conn: newConn(os.Stdin, os.Stdout)}
 	// Libraries print warnings that may quote values; none of it may reach the pipe or a log.
 	os.Stdout = os.Stderr
 	log.SetOutput(io.Discard)
 	handle := start(parent)
 	for {
 		call, err := parent.conn.read()
-		if err != nil || parent.conn.write(call.answer(handle)) != nil {
+		if err != nil || parent.conn.write(call.answer(handle).bounded()) != nil {
 			os.Exit(0)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"helm.sh/helm/v3/pkg/ignore"
 
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/render/internal/remote"
 	"github.com/driftlens/driftlens/render/internal/tmpl"
 )
 
@@ -51,6 +52,9 @@ type Chart struct {
 	unstable *bool
 	reads    map[string]*tmpl.Reads
 	schemas  schemas
+	// residents holds the parsed templates, by what is switched on.
+	residents map[string]*tmpl.Resident
+	texts     map[*chart.File]string
 }
 
 // Home is a chart's folder in a Git repository. Repo is empty for the repository being checked.
@@ -86,6 +90,9 @@ func rawFile(c *chart.Chart, name string) ([]byte, bool) {
 func (c *Cache) Archive(data []byte) (*Chart, error) {
 	sum := sha256.Sum256(data)
 	return c.load(hex.EncodeToString(sum[:]), func() (*Chart, error) {
+		if err := checkArchive(data); err != nil {
+			return nil, err
+		}
 		loaded, err := loader.LoadArchive(bytes.NewReader(data))
 		if err != nil {
 			return nil, fmt.Errorf("the chart archive cannot be loaded: %w", err)
@@ -112,11 +119,16 @@ func (c *Cache) load(digest string, load func() (*Chart, error)) (*Chart, error)
 	return loaded, nil
 }
 
-// folder loads a chart's folder as it is, without fetching dependencies.
-func (c *Cache) folder(repo fs.FS, home Home) (*Chart, error) {
+// folderFiles is a chart's folder, ready for Helm's loader.
+type folderFiles struct {
+	files  []*loader.BufferedFile
+	digest string
+}
+
+func digestFolder(repo fs.FS, home Home) (folderFiles, error) {
 	files, err := readFolder(repo, home.Dir)
 	if err != nil {
-		return nil, err
+		return folderFiles{}, err
 	}
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", home)
@@ -124,7 +136,28 @@ func (c *Cache) folder(repo fs.FS, home Home) (*Chart, error) {
 		fmt.Fprintf(hash, "%q%d:", file.Name, len(file.Data))
 		hash.Write(file.Data)
 	}
-	return c.load(hex.EncodeToString(hash.Sum(nil)), func() (*Chart, error) {
+	return folderFiles{files, hex.EncodeToString(hash.Sum(nil))}, nil
+}
+
+// keptFolder reads a folder once for all the calls that get the same tree. Whatever wraps a tree may change its files.
+func keptFolder(repo fs.FS, home Home) (folderFiles, error) {
+	if tree, ok := repo.(*remote.Tree); ok {
+		return remote.Keep(tree, fmt.Sprintf("chart %q", home), func() (folderFiles, error) { return digestFolder(tree, home) })
+	}
+	return digestFolder(repo, home)
+}
+
+// folder loads a chart's folder as it is, without fetching dependencies.
+func (c *Cache) folder(repo fs.FS, home Home) (*Chart, error) {
+	read, err := keptFolder(repo, home)
+	if err != nil {
+		return nil, err
+	}
+	files := read.files
+	return c.load(read.digest, func() (*Chart, error) {
+		if err := checkFiles(home.Dir, files); err != nil {
+			return nil, err
+		}
 		loaded, err := loader.LoadFiles(files)
 		if err != nil {
 			return nil, loadError(home.Dir, err)

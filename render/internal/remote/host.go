@@ -66,6 +66,11 @@ func Host(ctx context.Context, sides ...rendered.Sources) worker.Handler {
 			return treeReply{tree, len(trees) - 1}, nil
 		case "chart":
 			return sources.Chart(ctx, a.URL, a.Name, a.Version)
+		case "digest":
+			if digester, ok := sources.(rendered.ChartDigester); ok {
+				return digester.ChartDigest(ctx, a.URL, a.Name, a.Version)
+			}
+			return "", nil
 		case "url":
 			return sources.URL(ctx, a.URL)
 		}
