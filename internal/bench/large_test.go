@@ -74,6 +74,7 @@ spec:
 	if err := os.CopyFS(filepath.Join(repo.Dir, "chart"), os.DirFS(chart)); err != nil {
 		b.Fatal(err)
 	}
+	repo.Git("add", "--force", ".") // A chart may tell Git to ignore its subcharts.
 	repo.Commit(nil)
 	repo.Git("checkout", "-b", "change")
 	repo.Commit(testenv.Files{"values.yaml": object.YAML(otherValues(b, chart))})

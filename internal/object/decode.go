@@ -55,9 +55,9 @@ var (
 	onFirstLine = regexp.MustCompile(`^(found |did not find |could not find |mapping values |block sequence )`)
 )
 
-// NewSyntaxError words a YAML parser's error about a document that starts at the given line.
+// NewSyntaxError words a YAML parser's error about a document that starts at the given line. It quotes no value.
 func NewSyntaxError(err error, firstLine int) *SyntaxError {
-	text := err.Error()
+	text := RewordYAML(err.Error())
 	if at := lineInError.FindStringSubmatchIndex(text); at != nil {
 		line, _ := strconv.Atoi(text[at[2]:at[3]])
 		reason, _, _ := strings.Cut(text[at[1]:], "\n")
@@ -95,7 +95,13 @@ func InFile(file string, err error) error {
 func (d Document) Decode() (Object, error) {
 	data := bytes.TrimSpace(d.Text)
 	if !bytes.HasPrefix(data, []byte("{")) || !json.Valid(data) {
-		var err error
+		err := d.checkAliases()
+		if err != nil {
+			return nil, err
+		}
+		if o := decodePlain(d.Text); o != nil {
+			return o, nil
+		}
 		if data, err = yaml.YAMLToJSON(d.Text); err != nil {
 			return nil, NewSyntaxError(err, d.Line)
 		}

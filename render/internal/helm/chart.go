@@ -54,6 +54,7 @@ type Chart struct {
 	schemas  schemas
 	// residents holds the parsed templates, by what is switched on.
 	residents map[string]*tmpl.Resident
+	keys      map[keysAt][]string
 	texts     map[*chart.File]string
 }
 

@@ -155,6 +155,10 @@ func subcharts(c *chart.Chart) []subchart {
 }
 
 func subchartAt(c *chart.Chart, key string) *chart.Chart {
+	// Most keys name no subchart, and comparing versions is slow.
+	if !hasSubchart(c, key) && !slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Alias == key }) {
+		return nil
+	}
 	for _, sub := range subcharts(c) {
 		if sub.key == key {
 			return sub.chart

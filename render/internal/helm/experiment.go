@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/render/internal/lab"
@@ -32,11 +31,11 @@ func (r *Release) effective() map[string]any {
 }
 
 func (r *Release) coalesce(values map[string]any) map[string]any {
-	_, top, err := r.prepare(r.chart.helm, values)
+	in, err := r.prepare(values, false)
 	if err != nil {
 		return values
 	}
-	return top["Values"].(chartutil.Values)
+	return in.values()
 }
 
 func leavesOf(values any, keep func(object.Path, any) bool) []leaf {
@@ -108,14 +107,23 @@ func (r *Release) try(edits ...leaf) lab.Outcome {
 
 // experiment renders within the budget. The schema is skipped: what the templates do with a value is the question.
 func (r *Release) experiment(edits []leaf, vary func(tmpl.Site) bool) ([]lab.Doc, bool) {
-	if !r.budget.Take() {
+	if r.budget.Spent {
+		return nil, false
+	}
+	in, err := r.edited(edits)
+	if err != nil {
+		r.budget.Take()
+		return nil, false
+	}
+	chosen := r.worthRunning(in, vary != nil)
+	if chosen != nil && !r.budget.TakeShare(len(chosen), len(r.files)) || chosen == nil && !r.budget.Take() {
 		return nil, false
 	}
 	var pin *tmpl.Pin
 	if r.pin != nil {
 		pin = &tmpl.Pin{Vary: vary}
 	}
-	docs, err := r.render(r.with(edits), pin, false)
+	docs, err := r.render(in, pin, chosen)
 	return docs, err == nil
 }
 

@@ -12,6 +12,13 @@ import (
 
 var contentAfterSeparator = regexp.MustCompile(`(?m)^--- +[^\s#]`)
 
+func findContentAfterSeparator(text []byte) []int {
+	if !bytes.HasPrefix(text, []byte("--- ")) && !bytes.Contains(text, []byte("\n--- ")) {
+		return nil // The expression alone would cost a tenth of a render.
+	}
+	return contentAfterSeparator.FindIndex(text)
+}
+
 // helm4 finds input that Helm 4, which Argo CD uses from 3.5, reads otherwise than our Helm 3.
 func (r *Release) helm4() []rendered.Note {
 	var notes []rendered.Note
@@ -24,7 +31,7 @@ func (r *Release) helm4() []rendered.Note {
 		lastLine := text[bytes.LastIndexByte(text, '\n')+1:]
 		if bytes.HasPrefix(text, []byte("\xff\xfe")) {
 			note(1, "Helm 4 refuses a values file in UTF-16LE, so the render fails; save it as UTF-8")
-		} else if at := contentAfterSeparator.FindIndex(text); at != nil {
+		} else if at := findContentAfterSeparator(text); at != nil {
 			note(1+bytes.Count(text[:at[0]], []byte("\n")), "Helm 4 refuses values on the same line as ---, so the render fails")
 		} else if len(lastLine) > 0 && len(lastLine)%4096 == 0 {
 			note(1+bytes.Count(text, []byte("\n")), "Helm 4 silently drops a last line of this length that has no line end; add one")

@@ -8,6 +8,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/render/internal/tmpl"
 )
 
 // maxSlip is the most letters by which a misspelt key differs from the one that was meant.
@@ -42,6 +43,27 @@ func (r *Release) misspelt(path object.Path) object.Path {
 
 // knownKeys returns the keys of the map at a path that templates name or the chart's defaults have.
 func (r *Release) knownKeys(path object.Path) []string {
+	id := keysAt{r.reads(), path.String()}
+	keys, known := r.chart.keys[id]
+	if !known {
+		if r.chart.keys == nil || len(r.chart.keys) == maxKnownKeys {
+			r.chart.keys = map[keysAt][]string{}
+		}
+		keys = r.findKeys(path)
+		r.chart.keys[id] = keys
+	}
+	return keys
+}
+
+// keysAt names an answer of knownKeys, which the apps of one chart share.
+type keysAt struct {
+	reads *tmpl.Reads
+	path  string
+}
+
+const maxKnownKeys = 1024
+
+func (r *Release) findKeys(path object.Path) []string {
 	keys := r.reads().Keys(path)
 	for c, rest := r.chart.helm, path; c != nil; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
 		// A wrapper's values.yaml is the user's own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,9 +19,6 @@ import (
 	"github.com/driftlens/driftlens/render/internal/lab"
 	"github.com/driftlens/driftlens/render/internal/tmpl"
 )
-
-// maxOutputBytes bounds what a chart's templates print.
-const maxOutputBytes = 64 << 20
 
 // Options are the flags of `helm template`.
 type Options struct {
@@ -48,8 +46,14 @@ type Release struct {
 
 	budget *lab.Budget
 	// plain is the render that experiments are compared with. It is pinned where pin is set.
-	plain    []lab.Doc
-	pin      *tmpl.Pin
+	plain []lab.Doc
+	pin   *tmpl.Pin
+	// kept is its input, and files its text.
+	kept      input
+	files     map[string]string
+	rehearsed *rehearsal
+	// focus, if set, holds the only templates whose output is in question.
+	focus    map[string]bool
 	outcomes map[string]lab.Outcome
 	// noise is what differs between two renders of a chart that cannot be pinned.
 	noise lab.Outcome
@@ -83,15 +87,26 @@ func (c *Cache) NewRelease(of *Chart, options Options, layers []*Layer, budget *
 			return nil, err
 		}
 	}
-	return r, nil
+	return r, r.checkNesting()
 }
 
 // Chart returns the release's chart.
 func (r *Release) Chart() *Chart { return r.chart }
 
-// Render renders the unmodified chart.
+// Render renders the unmodified chart, in a call of Helm's engine of its own.
 func (r *Release) Render() ([]lab.Doc, error) {
-	return r.render(r.user, nil, !r.options.SkipSchema)
+	in, err := r.prepare(r.user, false)
+	if err == nil && !r.options.SkipSchema {
+		err = r.validate(in.chart, in.values(), nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, err := engine.Render(in.chart, in.top)
+	if err != nil {
+		return nil, r.chart.templateError(err)
+	}
+	return r.collect(in.chart, files)
 }
 
 // Steady renders with random, time and order functions held still, so that the same input gives the same objects.
@@ -100,17 +115,12 @@ func (r *Release) Steady() ([]lab.Doc, error) {
 	if r.plain != nil {
 		return r.plain, nil
 	}
-	docs, err := r.Render()
-	if err != nil {
-		return nil, err
+	if err := r.settle(nil); err != nil {
+		// Helm words the error.
+		_, own := r.Render()
+		return nil, cmp.Or(own, err)
 	}
-	r.plain = append([]lab.Doc{}, docs...)
-	if !r.mayBeUnstable() {
-		return r.plain, nil
-	}
-	pin := &tmpl.Pin{}
-	if pinned, err := r.render(r.user, pin, false); err == nil {
-		r.plain, r.pin = append([]lab.Doc{}, pinned...), pin
+	if !r.mayBeUnstable() || r.settle(&tmpl.Pin{}) == nil {
 		return r.plain, nil
 	}
 	// The chart looks inside what it generates. Real renders still show most of what differs.
@@ -119,47 +129,60 @@ func (r *Release) Steady() ([]lab.Doc, error) {
 	return r.plain, err
 }
 
+// settle makes the render that experiments are compared with. It changes nothing if it fails.
+func (r *Release) settle(pin *tmpl.Pin) error {
+	in, err := r.prepare(r.user, pin != nil)
+	if err == nil && pin == nil && !r.options.SkipSchema {
+		err = r.validate(in.chart, in.values(), nil)
+	}
+	if err != nil {
+		return err
+	}
+	kept := in.with(in.values())
+	files, err := r.run(in, tmpl.Run{Pin: pin})
+	if err != nil {
+		return errors.New("the templates fail on some renders and not on others")
+	}
+	docs, err := r.collect(in.chart, files)
+	if err == nil {
+		r.plain, r.files, r.pin, r.kept, r.merged = append([]lab.Doc{}, docs...), files, pin, kept, kept.values()
+	}
+	return err
+}
+
 // Varied renders with the other answer of every unstable function.
 func (r *Release) Varied() ([]lab.Doc, error) {
 	if r.pin == nil {
 		return r.plain, nil
 	}
-	return r.render(r.user, &tmpl.Pin{Vary: func(tmpl.Site) bool { return true }}, false)
+	return r.again(&tmpl.Pin{Vary: func(tmpl.Site) bool { return true }})
 }
 
-// prepare resolves a copy of the chart's dependencies and returns the templates' input.
-func (r *Release) prepare(source *chart.Chart, values map[string]any) (*chart.Chart, chartutil.Values, error) {
-	c := clone(source)
-	if err := chartutil.ProcessDependenciesWithMerge(c, values); err != nil {
-		return nil, nil, err
-	}
-	release := chartutil.ReleaseOptions{Name: r.options.Name, Namespace: cmp.Or(r.options.Namespace, "default"), Revision: 1, IsInstall: true}
-	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, values, release, r.caps, true)
-	return c, top, err
-}
-
-func (r *Release) render(values map[string]any, pin *tmpl.Pin, validate bool) ([]lab.Doc, error) {
-	source := r.chart.helm
-	if pin != nil {
-		source = r.chart.rewritten()
-	}
-	c, top, err := r.prepare(source, values)
-	if err == nil && validate {
-		err = r.validate(c, top["Values"].(chartutil.Values), nil)
-	}
+// again renders the user's own values with other answers of the unstable functions.
+func (r *Release) again(pin *tmpl.Pin) ([]lab.Doc, error) {
+	in, err := r.edited(nil)
 	if err != nil {
 		return nil, err
 	}
-	var files map[string]string
-	if pin == nil {
-		files, err = engine.Render(c, top)
-	} else {
-		files, err = engine.RenderWithClientProvider(c, top, pin)
+	return r.render(in, pin, nil)
+}
+
+// render runs the chosen templates, or all for nil. The others keep the text of the plain render.
+func (r *Release) render(in input, pin *tmpl.Pin, chosen map[string]bool) ([]lab.Doc, error) {
+	run := tmpl.Run{Pin: pin}
+	if chosen != nil {
+		run.Only = func(name string) bool { return chosen[name] }
 	}
+	files, err := r.run(in, run)
 	if err != nil {
 		return nil, r.chart.templateError(err)
 	}
-	return r.collect(c, files)
+	if chosen != nil {
+		fresh := files
+		files = maps.Clone(r.files)
+		maps.Copy(files, fresh)
+	}
+	return r.collect(in.chart, files)
 }
 
 // collect parses the output in `helm template`'s order within a kind: CRD files, templates by name, hooks.
@@ -187,7 +210,7 @@ func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, e
 	}
 	if !r.options.SkipCRDs {
 		for _, crd := range c.CRDObjects() {
-			if err := add(crd.Filename, string(crd.File.Data), false); err != nil {
+			if err := add(crd.Filename, r.chart.text(crd.File), false); err != nil {
 				return nil, err
 			}
 		}
@@ -200,6 +223,17 @@ func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, e
 		}
 	}
 	return append(out.Docs, hooks.Docs...), nil
+}
+
+// text returns a file as the same string each time, as a CRD runs to megabytes.
+func (c *Chart) text(file *chart.File) string {
+	if c.texts == nil {
+		c.texts = map[*chart.File]string{}
+	}
+	if _, known := c.texts[file]; !known {
+		c.texts[file] = string(file.Data)
+	}
+	return c.texts[file]
 }
 
 // printsHook reports whether Helm prints a hook; it drops one with an event that it does not know.

@@ -81,6 +81,7 @@ func isEmpty(value any) bool {
 // WhatSets names the values that decide each field: the user's if any do, else the chart's defaults, else the
 // user's switches above it and the template.
 func (r *Release) WhatSets(queries []rendered.Query) [][]rendered.Cause {
+	defer r.focusOn(queries)()
 	s := r.newSearch(queries)
 	s.among(r.userLeaves())
 	defaults := r.defaultLeaves()
@@ -176,6 +177,7 @@ func (r *Release) WhatChanged(base *Release, queries []rendered.Query) [][]rende
 
 // undo returns, for each query, the changes whose undoing moves its field.
 func (r *Release) undo(other *Release, changes []object.Change, queries []rendered.Query) [][]object.Change {
+	defer r.focusOn(queries)()
 	try := func(group []object.Change) lab.Outcome {
 		var edits []leaf
 		// Later items first, so that taking one out of a list moves no other.
@@ -241,6 +243,7 @@ func (r *Release) changedCauses(base *Release, found [][]object.Change, queries 
 			}
 		}
 	}
+	defer r.focusOn(wide)()
 	s := r.newSearch(wide)
 	s.among(candidates)
 

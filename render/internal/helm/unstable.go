@@ -37,7 +37,7 @@ func (r *Release) Unstable() (map[object.Key][]rendered.Unstable, map[object.Key
 	vary := func(years bool) func([]tmpl.Site) lab.Outcome {
 		return func(sites []tmpl.Site) lab.Outcome {
 			r.budget.Tick()
-			docs, err := r.render(r.user, &tmpl.Pin{Years: years, Vary: func(s tmpl.Site) bool { return slices.Contains(sites, s) }}, false)
+			docs, err := r.again(&tmpl.Pin{Years: years, Vary: func(s tmpl.Site) bool { return slices.Contains(sites, s) }})
 			if err != nil {
 				return lab.Outcome{Failed: true}
 			}
@@ -90,6 +90,7 @@ func (c cure) rank() int {
 // WhatSteadies names the values that, once set or switched, stop each field from differing between renders.
 // Where none does, it names the values that go into the field.
 func (r *Release) WhatSteadies(queries []rendered.Query) [][]rendered.Cause {
+	defer r.focusOn(queries)()
 	cures := make([][]cure, len(queries))
 	if r.pin != nil {
 		candidates := r.cureCandidates(queries)

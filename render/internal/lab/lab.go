@@ -196,6 +196,21 @@ type Budget struct {
 	Spent bool
 	// Tick is called before each render.
 	Tick func()
+	// shares counts the tenths of a render that are paid for and not used yet.
+	shares int
+}
+
+// TakeShare is Take for a render of some of a chart's templates. It costs a tenth of a render at least.
+func (b *Budget) TakeShare(some, all int) bool {
+	cost := min(10, 1+10*some/all)
+	if b.shares < cost {
+		if !b.Take() {
+			return false
+		}
+		b.shares += 10
+	}
+	b.shares -= cost
+	return true
 }
 
 // Take uses up one render, if there is one.
