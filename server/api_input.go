@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -20,7 +22,8 @@ const (
 
 // readBody decodes a JSON object of strings.
 func readBody(c *gin.Context, limit int64, into any) *problem {
-	decoder := json.NewDecoder(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
+	// Windows' tools start a file with a byte order mark.
+	decoder := json.NewDecoder(transform.NewReader(http.MaxBytesReader(c.Writer, c.Request.Body, limit), textunicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields() // A misspelt "base" would silently check something else.
 	err := decoder.Decode(into)
 	if err == nil {

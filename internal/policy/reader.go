@@ -84,15 +84,29 @@ func (r *reader) entries(node *yaml.Node, what string) (out []yamlpos.Entry) {
 		return nil
 	}
 	lines := map[string]int{}
+	var merged []yamlpos.Entry
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := yamlpos.Resolve(pair[0])
+		if yamlpos.IsMerge(key) {
+			for _, source := range yamlpos.MergeSources(pair[1]) {
+				merged = append(merged, r.entries(source, "the value of <<")...)
+			}
+			continue
+		}
 		if first, again := lines[key.Value]; again {
 			r.fail(key, "%q is already set on line %d", clip(key.Value), first)
 		}
 		lines[key.Value] = key.Line
 		out = append(out, yamlpos.Entry{Key: key, Value: yamlpos.Resolve(pair[1])})
 	}
-	return out
+	// A map's own key beats one that << brings in, and of those the first counts.
+	var kept []yamlpos.Entry
+	for _, e := range merged {
+		if _, set := lines[e.Key.Value]; !set {
+			kept, lines[e.Key.Value] = append(kept, e), e.Key.Line
+		}
+	}
+	return append(kept, out...)
 }
 
 // shape is the keys that a map must have, and those that it may.

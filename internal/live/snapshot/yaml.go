@@ -31,7 +31,7 @@ func decodeYAML(data []byte) ([]document, error) {
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return out, nil
 		} else if err != nil {
-			return nil, parserError(err)
+			return nil, object.NewSyntaxError(err, 1)
 		}
 		top := root.Content[0]
 		if top.ShortTag() == "!!null" {
@@ -48,14 +48,6 @@ func decodeYAML(data []byte) ([]document, error) {
 			out = append(out, document{value, pairs[0].Line, itemLines(pairs)})
 		}
 	}
-}
-
-func parserError(err error) error {
-	if strings.Contains(err.Error(), "unknown anchor") {
-		// The parser would quote the name, which may be an unquoted password that starts with a star.
-		return errors.New("an alias names no anchor; a value that starts with * needs quotes")
-	}
-	return object.NewSyntaxError(err, 1)
 }
 
 // splitAppended parts the outputs of several `kubectl get -o yaml >> file`, which have no "---" between them.

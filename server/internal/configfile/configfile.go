@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/yamlpos"
 )
 
 // File is a configuration that has been read. The zero File is one in the current folder.
@@ -31,17 +34,22 @@ func Read(name string, into any) (*File, error) {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
 	if err := yaml.Unmarshal(data, &f.root); err != nil {
-		return nil, f.reword(err)
+		return nil, object.InFile(name, object.NewSyntaxError(err, 1))
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
 		return nil, f.reword(err)
 	}
-	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: the configuration must be one YAML document", name)
+	// A "---" at the end starts a further document, which is empty.
+	for {
+		var more yaml.Node
+		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {
+			return f, nil
+		} else if err != nil || more.Content[0].ShortTag() != "!!null" {
+			return nil, fmt.Errorf("%s: the configuration must be one YAML document", name)
+		}
 	}
-	return f, nil
 }
 
 var (
@@ -52,7 +60,7 @@ var (
 
 // reword drops Go's type names from a YAML error, and the quoted value, which may be a misplaced secret.
 func (f *File) reword(err error) error {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	text := strings.TrimPrefix(object.RewordYAML(err.Error()), "yaml: ")
 	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
 		text = list.Errors[0]
 	}
@@ -120,10 +128,12 @@ func (f *File) Secret(env, file, keys string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		value, from = string(data), f.Path(file)
+		value, from = string(yamlpos.Text(data)), f.Path(file)
 	}
 	if value = strings.TrimSpace(value); value == "" {
 		return "", fmt.Errorf("%s is empty", from)
+	} else if strings.Contains(value, "\x00") {
+		return "", fmt.Errorf("%s is binary, or UTF-16 without a byte order mark", from)
 	}
 	return value, nil
 }
