@@ -207,10 +207,11 @@ func (u helmUnit) build(steady bool) ([]lab.Doc, error) {
 
 // withoutSecrets masks a render's error at once, as a failed render returns no list of secrets to mask by later.
 func withoutSecrets(release *helm.Release, err error) error {
-	where, reason, placed := strings.Cut(err.Error(), ": ")
+	message := release.WithoutMovingWords(err.Error()) + release.MisreadHint()
+	where, reason, placed := strings.Cut(message, ": ")
 	scrubber := secret.NewScrubber(release.SuspectedSecrets().Literals, nil)
 	if !placed || strings.ContainsAny(strings.Split(where, " (")[0], " \"") {
-		return errors.New(scrubber.Scrub(err.Error()))
+		return errors.New(scrubber.Scrub(message))
 	}
 	return errors.New(where + ": " + scrubber.Scrub(reason))
 }

@@ -3,6 +3,7 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"slices"
 	"strconv"
@@ -28,7 +29,9 @@ func NewScrubber(secrets, public []string) *Scrubber {
 			continue
 		}
 		quoted := strconv.Quote(text)
-		forms = append(forms, text, quoted[1:len(quoted)-1], url.QueryEscape(text), base64.StdEncoding.EncodeToString([]byte(text)))
+		asJSON, _ := json.Marshal(text)
+		forms = append(forms, text, quoted[1:len(quoted)-1], string(asJSON[1:len(asJSON)-1]), strings.ReplaceAll(text, "'", "''"),
+			url.QueryEscape(text), base64.StdEncoding.EncodeToString([]byte(text)))
 		if strings.Contains(strings.TrimSpace(text), "\n") {
 			for line := range strings.Lines(text) {
 				if line = strings.TrimSpace(line); len(line) >= 4*minLiteral {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -23,6 +24,8 @@ type proofreader struct {
 	layer  *Layer
 	offset int
 	notes  []rendered.Note
+	// failed is set where the release does not render, so that no experiment can be made.
+	failed bool
 }
 
 // misread finds text that Helm reads otherwise than it was meant.
@@ -148,7 +151,8 @@ func (p *proofreader) entry(path object.Path, e yamlpos.Entry) {
 		p.note(path.Parent().Child(e.Key.Value), e.Line(), "", "YAML 1.1 reads the unquoted key %s as %q; put it in quotes", e.Key.Value, yamlpos.KeyText(e.Key))
 	}
 	if strings.HasPrefix(e.Value.Tag, "!") && !strings.HasPrefix(e.Value.Tag, "!!") && len(e.Value.Tag) > 1 {
-		p.note(path, e.Line(), "", "Helm drops the tag %s and uses the text after it as it stands", e.Value.Tag)
+		// An unquoted password that starts with ! is a tag too, so the note does not quote it.
+		p.note(path, e.Line(), "", "Helm takes the word that starts with ! for a tag, drops it, and uses the text after it as it stands")
 	}
 	value, written := object.At(p.layer.values, path)
 	if winner := p.r.layerOf(path); written && e.Value.Kind == yaml.ScalarNode && (winner == nil || winner == p.layer) {
@@ -171,7 +175,11 @@ func (p *proofreader) scalar(path object.Path, e yamlpos.Entry, value any) {
 			p.note(path, e.Line(), rendered.Remove, "with nothing under it the key is null, which deletes the chart's defaults for it; write {} or take the line out to keep them")
 		}
 	case !isText:
-		p.spelling(path, e, value)
+		if noted := len(p.notes); !p.failed {
+			if p.spelling(path, e, value); len(p.notes) == noted && isRounded(e.Value.Value, value) && p.r.reads().Use(path).Printed {
+				p.note(path, e.Line(), rendered.Quote, "Helm reads every number as a float, which cannot hold so many digits, and rounds it")
+			}
+		}
 	case trimmed != text:
 		p.note(path, e.Line(), rendered.Clean, "the value has a non-breaking or zero-width space at one end, which makes it another string than it seems (and a false true)")
 	case curlyQuoted(text):
@@ -181,6 +189,11 @@ func (p *proofreader) scalar(path object.Path, e yamlpos.Entry, value any) {
 	case e.Value.Line > e.Line() && missingSpace.MatchString(text) && len(p.r.reads().Keys(path))+len(p.defaultMap(path)) > 0:
 		p.note(path, e.Value.Line, "", "there is no plain space after the colon, so Helm reads a string where the chart wants a map")
 	}
+}
+
+func isRounded(written string, value any) bool {
+	number, isNumber := value.(float64)
+	return isNumber && longInteger.MatchString(written) && strconv.FormatFloat(number, 'f', -1, 64) != written
 }
 
 func curlyQuoted(text string) bool {
@@ -204,10 +217,11 @@ func (p *proofreader) defaultMap(path object.Path) map[string]any {
 
 func (p *proofreader) deletesDefaults(path object.Path) bool {
 	defaults := p.defaultMap(path)
-	return len(defaults) > 0 && p.r.try(leaf{path: path, value: defaults}).Any()
+	return len(defaults) > 0 && (p.failed || p.r.try(leaf{path: path, value: defaults}).Any())
 }
 
 var (
+	longInteger = regexp.MustCompile(`^-?[1-9]\d{15,}$`)
 	leadingZero = regexp.MustCompile(`^[-+]?0\d`)
 	// likeAVersion leaves out 0.50 and 1.50, which are mostly amounts.
 	likeAVersion  = regexp.MustCompile(`^[1-9]\d*\.[1-46-9]0$`)

@@ -56,11 +56,18 @@ func (r *Release) PublishedNames() (names []string) {
 // SuspectedSecrets is for a release that does not render, where no experiment can be made: it takes every
 // string that a template with a Secret may read.
 func (r *Release) SuspectedSecrets() Secrets {
+	return r.literals(r.suspects(func(value any) bool {
+		_, isText := value.(string)
+		return isText
+	}))
+}
+
+// suspects returns the values that are named like a password, and the wanted ones that a template with a Secret may read.
+func (r *Release) suspects(wanted func(any) bool) []leaf {
 	templates, own := r.secretTemplates(), r.ownLeaves()
-	return r.literals(append(r.namedSecrets(own), slices.DeleteFunc(own, func(l leaf) bool {
-		_, isText := l.value.(string)
-		return !isText || !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
-	})...))
+	return append(r.namedSecrets(own), slices.DeleteFunc(own, func(l leaf) bool {
+		return !wanted(l.value) || !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
+	})...)
 }
 
 // secretTemplates lists the templates that can print a Secret, switched on or not.
