@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -54,7 +55,7 @@ func openSQLite(dir string) (database, error) {
 
 const maxConnections = 10
 
-func openPostgres(ctx context.Context, address string) (database, error) {
+func openPostgres(ctx context.Context, address string, patience *atomic.Int64) (database, error) {
 	config, err := pgxpool.ParseConfig(address)
 	if err != nil {
 		// The parser's own message quotes the URL, and cannot always tell which part is the password.
@@ -71,6 +72,9 @@ func openPostgres(ctx context.Context, address string) (database, error) {
 	if err != nil {
 		return database{}, err
 	}
+	// The listener is silent for as long as nothing happens, and polling stands in for it.
+	connection = connection.Copy()
+	connection.DialFunc = dialImpatiently(connection.DialFunc, patience)
 	db := stdlib.OpenDB(*connection)
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)

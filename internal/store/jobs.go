@@ -32,6 +32,8 @@ func Never(err error) error { return river.JobCancel(err) }
 // Handle sets what does the jobs of a kind, before Work is called. An error is logged and stored, and the job is tried again.
 func Handle[J Job](s *Store, work func(ctx context.Context, job J) error) {
 	river.AddWorker(s.workers, river.WorkFunc(func(ctx context.Context, job *river.Job[J]) error {
+		s.working.Store(job.ID, true)
+		defer s.working.Delete(job.ID)
 		err := work(ctx, job.Args)
 		if _, waits := errors.AsType[*river.JobSnoozeError](err); err == nil || waits {
 			return err

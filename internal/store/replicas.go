@@ -15,6 +15,8 @@ import (
 const (
 	beatEvery = 3 * time.Second
 	deadAfter = 20 * time.Second
+	// lostAfter counts beats. River records the end of a job a moment after its work is over.
+	lostAfter = 3
 )
 
 func (s *Store) beat(ctx context.Context) error {
@@ -48,7 +50,7 @@ func (s *Store) leave(ctx context.Context) {
 	_, _ = s.db.ExecContext(ctx, `DELETE FROM replicas WHERE id = $1`, s.replica) // Else it is found dead soon.
 }
 
-// rescue frees the jobs and locks of dead replicas.
+// rescue frees the jobs and locks of dead replicas, and the jobs that this one has lost. Its calls do not overlap.
 func (s *Store) rescue(ctx context.Context) error {
 	// The jobs are read first, so that the replica of each had signed in before the living are listed.
 	running, err := s.jobs.JobList(ctx, river.NewJobListParams().States(rivertype.JobStateRunning).First(1000))
@@ -65,15 +67,29 @@ func (s *Store) rescue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	unseen := s.unseen
+	s.unseen = map[[2]int64]int{}
 	for _, job := range running.Jobs {
-		if by := job.AttemptedBy; len(by) > 0 && slices.Contains(living, by[len(by)-1]) {
+		var by string
+		if len(job.AttemptedBy) > 0 {
+			by = job.AttemptedBy[len(job.AttemptedBy)-1]
+		}
+		message := "took over the job of a process that died"
+		if _, working := s.working.Load(job.ID); by == s.replica && !working {
+			// The reply that handed it out was lost, or its end could not be written.
+			attempt := [2]int64{job.ID, int64(job.Attempt)}
+			if s.unseen[attempt] = unseen[attempt] + 1; s.unseen[attempt] < lostAfter {
+				continue
+			}
+			message = "took up a job that a fault of the database had left running"
+		} else if slices.Contains(living, by) {
 			continue
 		}
 		// River's API has no call that frees a running job.
 		if _, err := s.db.ExecContext(ctx, `UPDATE river_job SET state = 'available' WHERE id = $1 AND state = 'running' AND attempt = $2`, job.ID, job.Attempt); err != nil {
 			return err
 		}
-		s.options.Log.Info("took over the job of a process that died", "kind", job.Kind, "job", job.ID)
+		s.options.Log.Info(message, "kind", job.Kind, "job", job.ID)
 	}
 	return s.adopt(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pressly/goose/v3"
@@ -65,6 +66,12 @@ type Store struct {
 	jobs    *river.Client[*sql.Tx]
 	// held holds the names of this replica's locks.
 	held sync.Map
+	// patience is the time.Duration for which PostgreSQL may be silent.
+	patience atomic.Int64
+	// working holds the ids of the jobs that this replica is doing. unseen holds, for each attempt that it has taken
+	// and is not doing, how many times in a row rescue has found it so.
+	working sync.Map
+	unseen  map[[2]int64]int
 }
 
 // Open creates or upgrades the database. It holds a SQLite one for itself until Close.
@@ -73,7 +80,8 @@ func Open(ctx context.Context, options Options) (_ *Store, err error) {
 	options.Drain, options.Log = cmp.Or(options.Drain, 20*time.Second), cmp.Or(options.Log, slog.Default())
 	s := &Store{options: options, replica: newID(), workers: river.NewWorkers()}
 	if options.URL != "" {
-		s.database, err = openPostgres(ctx, options.URL)
+		s.patience.Store(int64(longestMigration))
+		s.database, err = openPostgres(ctx, options.URL, &s.patience)
 	} else {
 		s.database, err = openSQLite(options.Dir)
 	}
@@ -90,6 +98,7 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
+	s.patience.Store(int64(longestSilence))
 	if s.options.URL == "" {
 		// The folder is ours alone, so whoever was here before is dead.
 		if _, err := s.db.ExecContext(ctx, `DELETE FROM replicas`); err != nil {

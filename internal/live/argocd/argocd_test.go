@@ -3,6 +3,7 @@ package argocd
 import (
 	"cmp"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -13,10 +14,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 	"github.com/driftlens/driftlens/internal/testenv"
+	"github.com/driftlens/driftlens/internal/testenv/faults"
 )
 
 const token = "eyJ.the-token.sig"
@@ -163,7 +167,7 @@ func TestFailures(t *testing.T) {
 		}, "Bearer <masked> (500)"},
 		"a proxy's 404": {"managed-resources", http.NotFound, "404 Not Found"},
 		"sign-in page":  {"managed-resources", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }, "does not come from Argo CD"},
-		"dropped tree":  {"resource-tree", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "EOF"},
+		"dropped tree":  {"resource-tree", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "was dropped"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := read(t, func(w http.ResponseWriter, r *http.Request) {
@@ -179,6 +183,35 @@ func TestFailures(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestFaultsOnTheWire(t *testing.T) {
+	orders := app("orders", "default")
+	parts := []string{"settings", "clusters", "managed-resources", "resource-tree", "resourceName"}
+	faults.Each(t, parts, func(t *testing.T, fault faults.Fault, part string, lasting bool) {
+		if fault == faults.Gone && part == "clusters" {
+			return // That is a refusal, and the list of clusters may be refused.
+		}
+		proxy := faults.NewProxy(t, recorded(t, nil))
+		proxy.Spoil(fault, part, lasting)
+		r, err := Open(proxy.URL, token, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.(*reader).pause = 0; fault == faults.Stalled || fault == faults.Silent {
+			r.(*reader).client.Timeout = time.Second
+		}
+		s, err := r.Read(t.Context(), live.Want{Apps: []live.AppWant{orders}})
+		if err == nil && len(s.NotRead) > 0 {
+			err = errors.New(s.NotRead[0].Reason)
+		}
+		if lasting && (err == nil || outage.In(err.Error()) == (fault == faults.Gone)) {
+			t.Errorf("got %v", err)
+		}
+		if !lasting && (err != nil || !proxy.Mend() || s.ArgoConfig() == nil || len(s.Descendants(key("apps", "StatefulSet", "orders"))) != 1) {
+			t.Errorf("it was not tried again: %v", err)
+		}
+	})
 }
 
 func TestBadToken(t *testing.T) {

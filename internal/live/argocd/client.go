@@ -18,12 +18,14 @@ import (
 
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 	"github.com/driftlens/driftlens/internal/secret"
 )
 
 const (
 	maxInFlight    = 8
 	attempts       = 3
+	longestPause   = 5 * time.Second
 	maxReplySize   = 256 << 20
 	dialTimeout    = 5 * time.Second
 	requestTimeout = 60 * time.Second
@@ -120,6 +122,8 @@ type apiError struct {
 	status int
 	// message is Argo CD's own. It is empty where something else, such as a proxy, answered.
 	message string
+	// wait is what the server asked for.
+	wait time.Duration
 }
 
 func (e *apiError) Error() string {
@@ -148,11 +152,17 @@ func (r *reader) get(ctx context.Context, path string, query url.Values) (object
 		if err == nil {
 			return reply, nil
 		}
-		if attempt == attempts || !transient(err) {
+		if attempt == attempts && transient(err) || outage.Unreachable(err) {
+			return nil, outage.Mark(r.plain(err))
+		} else if !transient(err) {
 			return nil, r.plain(err)
 		}
+		pause := r.pause << (attempt - 1)
+		if refusal, ok := errors.AsType[*apiError](err); ok {
+			pause = max(pause, min(refusal.wait, longestPause))
+		}
 		select {
-		case <-time.After(r.pause << (attempt - 1)):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -191,7 +201,7 @@ func (r *reader) send(ctx context.Context, address string) (object.Object, error
 	}
 	reply, err := object.FromJSON(data)
 	if resp.StatusCode != http.StatusOK {
-		failure := &apiError{status: resp.StatusCode}
+		failure := &apiError{status: resp.StatusCode, wait: outage.RetryAfter(resp.Header)}
 		if _, ok := reply.Int("code"); ok {
 			failure.message = r.short(reply.Str("message"))
 		}
@@ -210,6 +220,9 @@ func (r *reader) plain(err error) error {
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return errors.New("it did not answer in time")
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the connection was dropped")
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err

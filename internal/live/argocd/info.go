@@ -13,6 +13,7 @@ import (
 
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 // Info reads Argo CD's version and settings, and the cluster's version if the token may see it.
@@ -39,6 +40,12 @@ func (r *reader) info(ctx context.Context) (live.Contents, error) {
 	// Only the list of clusters insists on a valid token.
 	if answered(clustersErr, http.StatusUnauthorized) {
 		return c, r.unreadable(ctx, clustersErr)
+	}
+	// Each may be refused. But to go on after an outage would render and compare with other settings than usual.
+	for _, err := range []error{versionErr, settingsErr, clustersErr} {
+		if err != nil && outage.In(err.Error()) {
+			return c, r.unreadable(ctx, err)
+		}
 	}
 	c.ArgoVersion, _, _ = strings.Cut(version.Str("Version"), "+")
 	c.ArgoNamespace = settings.Str("controllerNamespace")

@@ -14,29 +14,35 @@ import (
 )
 
 // readArgo adds Argo CD's settings and version. The hints are namespaces that it may run in, the likeliest first.
-func (r *Reader) readArgo(ctx context.Context, c *catalogue, hints []string, contents *live.Contents) {
+// They may be forbidden or absent. An outage is an error, as other settings would give another result.
+func (r *Reader) readArgo(ctx context.Context, c *catalogue, hints []string, contents *live.Contents) error {
 	kind := object.GroupKind{Kind: "ConfigMap"}
 	configMaps, err := c.find(kind, "v1")
 	var config object.Object
 	if err == nil {
 		config, err = r.findArgoConfig(ctx, configMaps, append(hints, "argocd", "openshift-gitops", r.namespace))
 	}
-	if err != nil {
+	if passing(err) {
+		return err
+	} else if err != nil {
 		contents.NotRead = append(contents.NotRead, live.Gap{Kind: kind, Reason: "argocd-cm, Argo CD's settings: " + reason(err)})
 	}
 	if config == nil {
-		return
+		return nil
 	}
 	namespace := config.Namespace()
 	contents.ArgoNamespace, contents.Objects = namespace, append(contents.Objects, config)
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		if params, _ := r.named(ctx, configMaps, namespace, "argocd-cmd-params-cm"); params != nil {
-			contents.Objects = append(contents.Objects, params)
-		}
-	})
-	contents.ArgoVersion = r.argoVersion(ctx, c, namespace)
-	wg.Wait()
+	var params object.Object
+	var paramsErr error
+	wg.Go(func() { params, paramsErr = r.named(ctx, configMaps, namespace, "argocd-cmd-params-cm") })
+	contents.ArgoVersion, err = r.argoVersion(ctx, c, namespace)
+	if wg.Wait(); passing(paramsErr) {
+		return paramsErr
+	} else if params != nil {
+		contents.Objects = append(contents.Objects, params)
+	}
+	return err
 }
 
 func (r *Reader) findArgoConfig(ctx context.Context, res resource, hints []string) (object.Object, error) {
@@ -52,8 +58,8 @@ func (r *Reader) findArgoConfig(ctx context.Context, res resource, hints []strin
 	}
 	if statusCode(err) == http.StatusForbidden {
 		for _, namespace := range unique {
-			if config, _ := r.named(ctx, res, namespace, "argocd-cm"); config != nil {
-				return config, nil
+			if config, err := r.named(ctx, res, namespace, "argocd-cm"); config != nil || passing(err) {
+				return config, err
 			}
 		}
 	}
@@ -69,20 +75,23 @@ func (r *Reader) findArgoConfig(ctx context.Context, res resource, hints []strin
 }
 
 // argoVersion returns "" where the workloads may not be read, or their images have no version.
-func (r *Reader) argoVersion(ctx context.Context, c *catalogue, namespace string) string {
+func (r *Reader) argoVersion(ctx context.Context, c *catalogue, namespace string) (string, error) {
 	for _, kind := range []string{"Deployment", "StatefulSet"} {
 		res, err := c.find(object.GroupKind{Group: "apps", Kind: kind}, "v1")
 		if err != nil {
 			continue
 		}
-		workloads, _ := r.list(ctx, res, namespace, filter{})
+		workloads, err := r.list(ctx, res, namespace, filter{})
+		if passing(err) {
+			return "", err
+		}
 		for _, workload := range workloads {
 			if version := live.ArgoVersionOf(workload); version != "" {
-				return version
+				return version, nil
 			}
 		}
 	}
-	return ""
+	return "", nil
 }
 
 // readApplications adds the live Applications, and returns for each app what Argo CD says that it manages.

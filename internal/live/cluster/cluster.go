@@ -40,9 +40,10 @@ type Reader struct {
 	// slots bounds the requests in flight.
 	slots chan struct{}
 	// firstTimeout bounds the request that finds out whether the cluster answers at all.
-	firstTimeout time.Duration
-	pause        time.Duration
-	pageSize     int
+	firstTimeout   time.Duration
+	requestTimeout time.Duration
+	pause          time.Duration
+	pageSize       int
 }
 
 // Open loads a cluster's address and credentials as kubectl does. It sends no request.
@@ -76,7 +77,7 @@ func newReader(config *rest.Config) (*Reader, error) {
 	}
 	r := &Reader{
 		server: server, slots: make(chan struct{}, maxInFlight),
-		firstTimeout: firstTimeout, pause: 200 * time.Millisecond, pageSize: 500,
+		firstTimeout: firstTimeout, requestTimeout: requestTimeout, pause: 200 * time.Millisecond, pageSize: 500,
 		// The transport adds credentials to every request, so a redirect would take them along.
 		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}

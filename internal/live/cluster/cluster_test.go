@@ -77,6 +77,7 @@ func TestAgainstARealCluster(t *testing.T) {
 	t.Run("read", func(t *testing.T) { testRead(t, c) })
 	t.Run("paging", func(t *testing.T) { testPaging(t, c) })
 	t.Run("faults", func(t *testing.T) { testFaults(t, c) })
+	t.Run("faults on the wire", func(t *testing.T) { testFaultsOnTheWire(t, c) })
 	t.Run("dry run", func(t *testing.T) { testDryRun(t, c) })
 	t.Run("snapshot", func(t *testing.T) { testSnapshot(t, c) })
 	t.Run("limited rights", func(t *testing.T) { testLimitedRights(t, c) })

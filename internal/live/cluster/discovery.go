@@ -78,7 +78,11 @@ func (r *Reader) discover(ctx context.Context) (*catalogue, error) {
 	version, err := r.get(first, "/version", nil)
 	if err == nil {
 		c.kubeVersion = version.Str("gitVersion")
-		err = r.retry(ctx, func() error { return c.load(ctx, r.discovery) })
+		err = r.retry(ctx, func() error {
+			ctx, cancel := context.WithTimeout(ctx, r.requestTimeout)
+			defer cancel()
+			return c.load(ctx, r.discovery)
+		})
 	}
 	if err != nil {
 		return nil, r.unreadable(ctx, err)
@@ -90,12 +94,10 @@ func (r *Reader) unreadable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("cannot read the cluster at %s: %s", r.Server(), reason(err))
+	return fmt.Errorf("cannot read the cluster at %s: %w", r.Server(), failure(err))
 }
 
 func (c *catalogue) load(ctx context.Context, client *discovery.DiscoveryClient) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	groups, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {

@@ -3,17 +3,22 @@ package cluster
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 	"github.com/driftlens/driftlens/internal/testenv"
+	"github.com/driftlens/driftlens/internal/testenv/faults"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -62,6 +67,39 @@ func testFaults(t *testing.T, c *testenv.Cluster) {
 			}
 		}
 	}
+}
+
+// testFaultsOnTheWire spoils each stage of a read. It must give the whole state, or an error for the app.
+func testFaultsOnTheWire(t *testing.T, c *testenv.Cluster) {
+	direct, app := open(t, c, ""), shop()
+	next := httputil.NewSingleHostReverseProxy(direct.server)
+	next.Transport, next.ErrorLog = direct.client.Transport, log.New(io.Discard, "", 0)
+	whole := read(t, direct, app)
+	parts := []string{"/version", "/apis ", "name%3Dargocd-cm&", "/namespaces/argocd/deployments", "/shop/statefulsets"}
+	faults.Each(t, parts, func(t *testing.T, fault faults.Fault, part string, lasting bool) {
+		if fault == faults.Gone && strings.Contains(part, "argocd") {
+			return // That is a refusal, and the settings may be refused.
+		}
+		proxy := faults.NewProxy(t, next)
+		proxy.Spoil(fault, part, lasting)
+		r, err := Open(kubeconfig(t, proxy.URL, "{}"), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r.pause = 0; fault == faults.Stalled || fault == faults.Silent {
+			r.firstTimeout, r.requestTimeout = 3*time.Second, 3*time.Second
+		}
+		s, err := r.Read(t.Context(), live.Want{Apps: []live.AppWant{app}})
+		if err == nil {
+			err = s.Err(app)
+		}
+		if lasting && (err == nil || outage.In(err.Error()) == (fault == faults.Gone)) {
+			t.Errorf("got %v", err)
+		}
+		if !lasting && (err != nil || !proxy.Mend() || s.Get(app.Objects[0].Key) == nil || s.ArgoVersion != whole.ArgoVersion || len(s.NotRead) != len(whole.NotRead)) {
+			t.Errorf("it was not tried again: %v", err)
+		}
+	})
 }
 
 func kubeconfig(t *testing.T, server, user string) string {

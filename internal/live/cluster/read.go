@@ -17,9 +17,8 @@ func (r *Reader) Info(ctx context.Context) (*live.State, error) {
 		return nil, err
 	}
 	contents := c.contents()
-	r.readArgo(ctx, c, nil, &contents)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if err := r.readArgo(ctx, c, nil, &contents); err != nil || ctx.Err() != nil {
+		return nil, r.unreadable(ctx, err)
 	}
 	return live.New(contents), nil
 }
@@ -36,7 +35,9 @@ func (r *Reader) Read(ctx context.Context, want live.Want) (*live.State, error) 
 	for _, app := range want.Apps {
 		hints = append(hints, app.Namespace)
 	}
-	r.readArgo(ctx, c, hints, &contents)
+	if err := r.readArgo(ctx, c, hints, &contents); err != nil {
+		return nil, r.unreadable(ctx, err)
+	}
 	p := newPlan(c, want.Apps, r.readApplications(ctx, c, want.Apps, &contents))
 	got := r.execute(ctx, p)
 	if ctx.Err() != nil {
@@ -159,7 +160,7 @@ func (o outcome) appError(app live.AppWant) error {
 		key := o.plan.locate(ref.Key, app.Destination)
 		err := o.objectError(key)
 		if err != nil && (!key.IsSecret() || statusCode(err) != http.StatusForbidden) {
-			return fmt.Errorf("cannot list %s", live.Gap{Kind: key.GroupKind(), Namespace: key.Namespace, Reason: reason(err)})
+			return fmt.Errorf("cannot list %s", live.Gap{Kind: key.GroupKind(), Namespace: key.Namespace, Reason: failure(err).Error()})
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 const (
@@ -89,6 +90,17 @@ func transient(err error) bool {
 		strings.Contains(err.Error(), "http2: ") || strings.Contains(err.Error(), "stream error")
 }
 
+// passing reports whether a read failed for an outage, and not for what it asked.
+func passing(err error) bool { return err != nil && (transient(err) || outage.Unreachable(err)) }
+
+// failure is reason as an error.
+func failure(err error) error {
+	if passing(err) {
+		return outage.Mark(errors.New(reason(err)))
+	}
+	return errors.New(reason(err))
+}
+
 func statusCode(err error) int {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return int(status.ErrStatus.Code)
@@ -105,7 +117,7 @@ func (r *Reader) send(ctx context.Context, method, address string, body []byte) 
 	}
 	if _, bounded := ctx.Value(ownDeadline{}).(bool); !bounded {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
+		ctx, cancel = context.WithTimeout(ctx, r.requestTimeout)
 		defer cancel()
 	}
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
@@ -164,7 +176,7 @@ func reason(err error) string {
 	case http.StatusForbidden:
 		return "forbidden"
 	case http.StatusGone:
-		return "the list kept expiring between its pages (410)"
+		return "the server answered 410 Gone, as for a list that kept expiring between its pages"
 	default:
 		if text := oneLine(err.Error()); text != "" && text != http.StatusText(code) {
 			return fmt.Sprintf("the server answered %d: %s", code, text)
