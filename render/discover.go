@@ -26,6 +26,8 @@ type search struct {
 	// Unread says which files could not be read.
 	Unread []string
 	Files  []string
+	// Parsed is set where the files have been, so that only the bootstraps are left to find.
+	Parsed bool
 	// Charts have templates that print Applications. Kustomizations change their resources, and Plain ones only list them.
 	Charts, Kustomizations, Plain []string
 	Clusters                      []appset.Cluster
@@ -72,6 +74,8 @@ func scan(files fs.FS, dir string) (search, error) {
 			}
 		case entry.Name() == "Chart.yaml" && bytes.Contains(data, []byte("name: argocd-apps")):
 			charts[path.Dir(name)] = true
+		case !yamlpos.IsUTF16(data) && bytes.IndexByte(data, 0) >= 0 && mentionsApplication(bytes.ReplaceAll(data, []byte{0}, nil)) && !mentionsApplication(data):
+			s.Unread = append(s.Unread, name+" holds an Application, but is UTF-16 without a byte order mark; save it as UTF-8")
 		case !mentionsApplication(data):
 		case chart != "":
 			charts[chart] = true
@@ -114,21 +118,30 @@ func discover(sources *remote.Sources, s search) (rendered.Found, error) {
 	}
 	f := finder{sources: sources, clusters: s.Clusters}
 	for _, name := range s.Files {
+		if s.Parsed {
+			break
+		}
 		data, err := tree.ReadFile(name)
 		if err != nil {
 			return rendered.Found{}, err
 		}
-		for _, doc := range object.Documents(yamlpos.Text(data)) {
-			if mentionsApplication(doc.Text) {
-				f.document(tree, name, doc)
-			}
-		}
+		sources.Step(name)
+		f.file(tree, name, data)
 	}
+	sources.Step("")
 	for _, dir := range s.Charts {
 		f.Bootstraps = append(f.Bootstraps, app.Source{Path: dir, Helm: &app.Helm{}})
 	}
 	f.Bootstraps = append(f.Bootstraps, topKustomizations(tree, s)...)
 	return f.Found, nil
+}
+
+func (f *finder) file(tree fs.FS, name string, data []byte) {
+	for _, doc := range object.Documents(yamlpos.Text(data)) {
+		if mentionsApplication(doc.Text) {
+			f.document(tree, name, doc)
+		}
+	}
 }
 
 func (f *finder) document(tree fs.FS, file string, doc object.Document) {

@@ -19,9 +19,11 @@ import (
 // A program that uses one must call ServeIfChild before anything else.
 type Engine struct{ pool *worker.Pool }
 
+const maxChildren = 8
+
 // NewEngine starts an engine in which one render may take the given time and bytes of memory.
 func NewEngine(timeout time.Duration, memory int64) *Engine {
-	return &Engine{worker.NewPool(min(runtime.GOMAXPROCS(0), 8), worker.Limits{Time: timeout, Memory: memory})}
+	return &Engine{worker.NewPool(min(runtime.GOMAXPROCS(0), maxChildren), worker.Limits{Time: timeout, Memory: memory})}
 }
 
 // Close ends the child processes.
@@ -30,6 +32,7 @@ func (e *Engine) Close() { e.pool.Close() }
 // The methods of a child.
 const (
 	methodDiscover = "discover"
+	methodParse    = "parse"
 	methodSurvey   = "survey"
 	methodRender   = "render"
 	methodInspect  = "inspect"
@@ -42,20 +45,7 @@ const (
 
 // Discover finds the Applications that are written under a folder of the repository, and expands its ApplicationSets.
 func (e *Engine) Discover(ctx context.Context, sources rendered.Sources, dir string, clusters []appset.Cluster) (rendered.Found, error) {
-	tree, err := sources.Tree(ctx, "", "")
-	if err != nil {
-		return rendered.Found{}, err
-	}
-	search, err := scan(tree.Files, dir)
-	if err != nil {
-		return rendered.Found{}, err
-	}
-	search.Clusters = clusters
-	found, err := e.discover(ctx, sources, search)
-	for _, reason := range search.Unread {
-		found.Skipped = append(found.Skipped, rendered.Broken{Reason: reason})
-	}
-	return found, err
+	return e.NewDiscoverer(clusters).Discover(ctx, sources, dir)
 }
 
 // discover halves a search that kills its child, so that one bad file costs only its own Applications.

@@ -47,6 +47,8 @@ func (c *child) serve(method string, decode func(any) error) (reply any, err err
 	switch method {
 	case methodDiscover:
 		return answer(decode, func(s search) (any, error) { return discover(c.sources(0), s) })
+	case methodParse:
+		return answer(decode, func(job parseJob) (any, error) { return parseFiles(c.sources(0), job) })
 	case methodSurvey:
 		return answer(decode, func(batch []rendered.Request) (any, error) { return c.surveys(batch, budget), nil })
 	case methodRender:

@@ -143,7 +143,7 @@ func claimsOf(set object.Object) []string {
 
 func (p *Pass) holdsData(namespace string) bool {
 	return len(p.Live.List(object.GroupKind{Kind: claimKind}, namespace)) > 0 ||
-		slices.ContainsFunc(slices.Concat(p.World.Kind("", claimKind), p.World.Kind("apps", "StatefulSet")), func(o *plan.Placed) bool {
+		slices.ContainsFunc(slices.Concat(p.World.KindIn("", claimKind, namespace), p.World.KindIn("apps", "StatefulSet", namespace)), func(o *plan.Placed) bool {
 			return o.Key.Namespace == namespace && o.Base != nil && (o.Key.Kind == claimKind || len(claimsOf(o.Base.Object)) > 0)
 		})
 }

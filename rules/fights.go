@@ -35,8 +35,8 @@ func (p *Pass) Fights(r *plan.Resource, field object.Path, value any, manager st
 // that any app renders, and the live ones that none renders or removes.
 func (p *Pass) Objects(group, kind, namespace string) []object.Object {
 	var out []object.Object
-	for _, placed := range p.World.Kind(group, kind) {
-		if placed.Head != nil && (namespace == "" || placed.Key.Namespace == namespace) {
+	for _, placed := range p.World.KindIn(group, kind, namespace) {
+		if placed.Head != nil {
 			out = append(out, placed.Head.Object)
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/outage"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/internal/secret"
@@ -27,6 +28,8 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 // report takes a new run through the pipeline.
 func (r *run) report(ctx context.Context) (*report.Report, error) {
 	r.meter.begin(Reading, 0)
+	r.indexed = true
+	defer r.askEarly(ctx)()
 	if err := r.open(ctx, false); err != nil {
 		return nil, err
 	}
@@ -35,8 +38,8 @@ func (r *run) report(ctx context.Context) (*report.Report, error) {
 	}
 	r.meter.begin(Rendering, 0)
 	subjects := r.selectApps(ctx)
+	r.blameOutages(ctx, subjects)
 	r.meter.begin(Gathering, 0)
-	r.gather(ctx, subjects)
 	r.subjects = subjects
 
 	out := &report.Report{SchemaVersion: report.SchemaVersion, Repo: r.checkout.Name, Apps: []report.App{}}
@@ -48,14 +51,11 @@ func (r *run) report(ctx context.Context) (*report.Report, error) {
 			out.Unaffected = append(out.Unaffected, n.Name)
 		}
 	}
-	r.meter.begin(Checking, len(checked))
-	each(checked, func(s *subject) {
-		s.report = r.check(ctx, s, subjects)
-		r.meter.step()
-	})
+	r.checkAll(ctx, checked, subjects)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	r.memory.save(r.session)
 	for _, s := range checked {
 		out.Apps = append(out.Apps, s.report)
 	}
@@ -84,7 +84,7 @@ func (r *run) describe(out *report.Report) {
 		if !r.wanted(broken.Name, "") {
 			continue
 		}
-		if !slices.ContainsFunc(fresh, func(b rendered.Broken) bool { return b.Reason == broken.Reason }) {
+		if !outage.In(broken.Reason) && !slices.ContainsFunc(fresh, func(b rendered.Broken) bool { return b.Reason == broken.Reason }) {
 			out.NotChecked = append(out.NotChecked, broken.Name+", which is broken on the base too: "+oneLine(broken.Reason))
 		} else if i := slices.IndexFunc(out.Apps, func(a report.App) bool { return a.Name == broken.Name && a.File == broken.Origin.File }); i >= 0 {
 			out.Apps[i].Error = oneLine(broken.Reason)
@@ -102,17 +102,11 @@ func (r *run) describe(out *report.Report) {
 	}
 }
 
-// The YAML parser quotes a value that it cannot read, such as an unquoted password that starts with *.
-var (
-	quotedAlias = regexp.MustCompile(`unknown anchor '[^']*' referenced`)
-	quotedValue = regexp.MustCompile("(?s)(cannot (?:decode|unmarshal) !!\\w+) `.*`")
-)
-
 // oneLine makes an error's text fit for a report.
 func oneLine(text string) string {
 	const most = 600
-	text = quotedAlias.ReplaceAllString(text, "a value starts with * and names no anchor; quote it")
-	text = quotedValue.ReplaceAllString(text, "$1 "+secret.Mask)
+	// Helm and Kustomize pass on a YAML parser's errors inside their own.
+	text = object.RewordYAML(text)
 	text = strings.Join(strings.Fields(secret.ScrubURLs(text)), " ")
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most]) + "…"
@@ -161,6 +155,9 @@ func (r *run) analyse(ctx context.Context, s *subject, all []*subject, entry *re
 		return err
 	}
 	w := &writer{run: r, subject: s, all: all, cluster: c, pass: rules.Run(app, r.rules()), entry: entry}
+	if r.outlines.marked.Load() {
+		return nil // It is checked again, once the apps that were missed are rendered.
+	}
 	if w.write(ctx); r.detailed {
 		s.writer = w
 	}

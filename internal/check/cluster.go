@@ -87,10 +87,13 @@ func want(release *plan.Release) live.AppWant {
 	return w
 }
 
-// gather groups the rendered apps by cluster, and reads each cluster's live state and CRDs.
+// gather groups the rendered apps by cluster, and reads each cluster's live state and CRDs, which a later call keeps.
 func (r *run) gather(ctx context.Context, subjects []*subject) {
 	var clusters []*cluster
 	r.sharers = map[string][]*plan.Release{}
+	for _, c := range r.clusters {
+		c.subjects = nil
+	}
 	for _, s := range subjects {
 		if s.release == nil {
 			continue
@@ -112,13 +115,15 @@ func (r *run) gather(ctx context.Context, subjects []*subject) {
 				wanted.Apps = append(wanted.Apps, want(s.release))
 			}
 		}
-		if c.reader != nil && c.err == nil {
+		if c.reader != nil && c.err == nil && c.state == nil {
 			if c.state, c.err = c.reader.Read(ctx, wanted); c.err != nil {
 				return
 			}
 		}
-		r.assumeCRDs(ctx, c)
-		c.head = r.view(ctx, c, heads)
+		if c.assumedFrom == nil {
+			r.assumeCRDs(ctx, c)
+		}
+		c.head = r.view(ctx, c, plan.NewWorld(heads, c.state))
 		c.base = sync.OnceValue(func() plan.Cluster {
 			var bases []*plan.Release
 			for _, release := range heads {
@@ -126,22 +131,31 @@ func (r *run) gather(ctx context.Context, subjects []*subject) {
 					bases = append(bases, asItWas(release))
 				}
 			}
-			return r.view(ctx, c, bases)
+			return r.view(ctx, c, plan.NewWorld(bases, c.state))
 		})
 	})
 }
 
+// sharersOf returns the rendered apps that read a values file.
+func (r *run) sharersOf(file string) []*plan.Release {
+	for _, release := range r.sharers[file] {
+		release.Use()
+	}
+	return r.sharers[file]
+}
+
 // asItWas returns the release as if the change changed nothing.
 func asItWas(release *plan.Release) *plan.Release {
-	return &plan.Release{ID: release.ID, Application: release.Was, Was: release.Was, Instance: release.Instance, Head: release.Base, Base: release.Base}
+	return &plan.Release{ID: release.ID, Application: release.Was, Was: release.Was, Instance: release.Instance, Head: release.Base, Base: release.Base,
+		Outline: release.Outline, Used: release.Used}
 }
 
 var crdKind = object.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
-// view returns the cluster as the given releases leave it.
-func (r *run) view(ctx context.Context, c *cluster, releases []*plan.Release) plan.Cluster {
-	v := plan.Cluster{Live: c.state, World: plan.NewWorld(releases, c.state), Settings: c.settings, AssumedCRDs: c.assumedFrom, ArgoVersion: r.ArgoVersion}
-	v.Sharers = func(file string) []*plan.Release { return r.sharers[file] }
+// view returns the cluster as the releases of a world leave it.
+func (r *run) view(ctx context.Context, c *cluster, world *plan.World) plan.Cluster {
+	v := plan.Cluster{Live: c.state, World: world, Settings: c.settings, AssumedCRDs: c.assumedFrom, ArgoVersion: r.ArgoVersion}
+	v.Sharers = r.sharersOf
 	crds := slices.Concat(c.assumed, c.state.List(crdKind, ""))
 	for _, placed := range v.World.Kind(crdKind.Group, crdKind.Kind) {
 		if placed.Head != nil {
@@ -154,7 +168,7 @@ func (r *run) view(ctx context.Context, c *cluster, releases []*plan.Release) pl
 			v.ArgoVersion = cmp.Or(v.ArgoVersion, state.ArgoVersion)
 		}
 	}
-	for _, release := range releases {
+	for _, release := range world.Releases {
 		if v.Settings.Tracking == "" && c.state != nil {
 			var found []object.Object
 			for _, ref := range want(release).Objects {

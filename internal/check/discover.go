@@ -32,6 +32,8 @@ type node struct {
 	notChecked []string
 	// parent is the app or folder whose render defines it, or nil.
 	parent *node
+	// definition returns what the function of that name does, and works it out once.
+	definition func() string
 
 	surveyOnce, renderOnce sync.Once
 	survey                 atomic.Pointer[survey]
@@ -52,6 +54,9 @@ type side struct {
 	known map[string]*node
 	// paths holds what pathsTo has returned, by name.
 	paths sync.Map
+	// surveyAnswers and renderAnswers are for the index.
+	surveyAnswers, renderAnswers answers
+	surveyedAll                  sync.Once
 
 	apps, boots     []*node
 	broken, skipped []rendered.Broken
@@ -68,7 +73,7 @@ func (s *side) node(a app.Application) *node {
 	defer s.mu.Unlock()
 	id := object.Text(a)
 	if s.known[id] == nil {
-		s.known[id] = &node{Application: a, side: s}
+		s.known[id] = &node{Application: a, side: s, definition: sync.OnceValue(func() string { return definition(a) })}
 	}
 	return s.known[id]
 }
@@ -82,9 +87,11 @@ func (n *node) request(ctx context.Context) rendered.Request {
 func (n *node) render(ctx context.Context) (*rendered.Result, error) {
 	n.renderOnce.Do(func() {
 		request := n.request(ctx)
-		request.Inputs = n.side.run.detailed
+		request.Inputs, request.Reads = n.side.run.detailed, n.indexable()
 		if n.result, n.err = n.inspect(ctx, request); n.err != nil {
 			n.result = nil
+		} else {
+			n.rememberOutline(ctx, n.result)
 		}
 	})
 	return n.result, n.err
@@ -255,7 +262,7 @@ func (s *side) collect(ctx context.Context, roots []*node) {
 			s.broken = append(s.broken, rendered.Broken{Name: above[0].Name, Origin: above[0].Origin, Reason: reason})
 			return
 		}
-		if id := definition(n.Application); seen[id] {
+		if id := n.definition(); seen[id] {
 			return
 		} else if seen[id] = true; !n.bootstrap {
 			s.apps = append(s.apps, n)

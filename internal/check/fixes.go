@@ -129,6 +129,7 @@ func (w *writer) readers(ctx context.Context, file string) []int {
 	if w.flags != nil || len(w.all) == 1 {
 		return []int{w.pass.ID}
 	}
+	w.head.surveyedAll.Do(func() { w.head.survey(ctx, w.head.apps) })
 	var ids []int
 	for id, s := range w.all {
 		if s.head != nil && (s.head.inputs(ctx).failed || s.head.inputs(ctx).read[file]) {

@@ -33,6 +33,7 @@ type run struct {
 	checkout *source.Checkout
 	cache    *diff.Cache
 	meter    *meter
+	spending spending
 	// flags is set where one chart is checked and no repository.
 	flags *rendered.HelmFlags
 	// plugin is set where one source is rendered for Argo CD.
@@ -49,6 +50,11 @@ type run struct {
 	sides []*side
 	// sharers holds the rendered apps by the values files that they read.
 	sharers map[string][]*plan.Release
+
+	// indexed is set where the run may use the index, and memory where it does.
+	indexed  bool
+	memory   *memory
+	outlines outlines
 
 	tip    baseTip
 	policy policy.Policy
@@ -74,8 +80,23 @@ func each[T any](items []T, work func(T)) {
 
 // newRun returns a run whose session the caller closes.
 func (c *Checker) newRun(options Options) *run {
-	return &run{Options: options, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(),
+	options.Sources.URLTime = c.renderTime
+	return &run{Options: options, spending: spending{renderMemory: c.renderMemory}, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(),
 		meter: &meter{tell: options.Progress}, clusters: map[string]*cluster{}}
+}
+
+// askEarly asks live state about Argo CD while the repository is being read. The caller must call stop in the end.
+func (r *run) askEarly(ctx context.Context) (stop func()) {
+	if r.Live == nil || r.Chart != nil || r.ArgoCM != nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var asking sync.WaitGroup
+	asking.Go(func() { r.cluster(ctx, app.Destination{}) })
+	return func() {
+		cancel()
+		asking.Wait()
+	}
 }
 
 // open reads the repository and finds its apps. With lazy set, only what may define Applications is rendered.
@@ -97,13 +118,15 @@ func (r *run) open(ctx context.Context, lazy bool) error {
 	if !fs.ValidPath(dir) {
 		return fmt.Errorf("path %s leaves the repository", r.Path)
 	}
+	r.openIndex(dir)
 	r.head = r.newSide(false)
 	if err := r.round.enter(r); err != nil {
 		return err
 	}
 	r.head.thorough = r.checkout.Base == nil && len(r.Apps) == 0
 	r.head.eager = r.head.thorough && !lazy
-	found, err := r.engine.Discover(ctx, r.head.sources, dir, r.Clusters)
+	discoverer := r.engine.NewDiscoverer(r.Clusters)
+	found, err := discoverer.Discover(ctx, r.head.sources, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the repository has no folder %s", dir)
 	} else if err != nil {
@@ -118,7 +141,7 @@ func (r *run) open(ctx context.Context, lazy bool) error {
 	}
 	if r.checkout.Base != nil {
 		r.base = r.newSide(true)
-		if found, err = r.engine.Discover(ctx, r.base.sources, dir, r.Clusters); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if found, err = discoverer.Discover(ctx, r.base.sources, dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("on the base: %w", err)
 		}
 		r.base.find(ctx, found)

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/object"
@@ -26,6 +27,8 @@ type subject struct {
 	notChecked []string
 	// writer is what wrote the report, which a detailed run keeps.
 	writer *writer
+	// marked is set once its outline has not been enough.
+	marked atomic.Bool
 }
 
 func (s *subject) node() *node {
@@ -107,13 +110,13 @@ func (r *run) newlyBroken() []rendered.Broken {
 
 // touched reports whether the change edits the app's definition or a file that it reads on either side.
 func (r *run) touched(ctx context.Context, s *subject) bool {
-	if s.head == nil || s.base == nil || definition(s.head.Application) != definition(s.base.Application) {
+	if s.head == nil || s.base == nil || s.head.definition() != s.base.definition() {
 		return true
 	}
 	return slices.ContainsFunc([]*node{s.head, s.base}, func(n *node) bool {
 		inputs := n.inputs(ctx)
 		// Any commit changes the revision, and a symlink that leaves the repository fails every render from it.
-		if len(inputs.read) > 0 && len(r.checkout.Changed) > 0 && (strings.Contains(definition(n.Application), "ARGOCD_APP_REVISION") ||
+		if len(inputs.read) > 0 && len(r.checkout.Changed) > 0 && (strings.Contains(n.definition(), "ARGOCD_APP_REVISION") ||
 			r.checkout.Head.EscapingLink() != "" && r.checkout.Base.EscapingLink() == "") {
 			return true
 		}
@@ -137,8 +140,11 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 		}
 	})
 	needed, groups, secrets := map[string]bool{}, map[[2]string]bool{}, map[[2]string]bool{}
+	unloaded := 0
 	for _, s := range subjects {
-		if s.release != nil {
+		if s.release == nil {
+			unloaded++
+		} else {
 			cluster := s.node().Spec.Destination.Cluster()
 			needed[cluster] = needed[cluster] || needsOthers(s.release)
 			for _, group := range servedGroups(s) {
@@ -153,13 +159,22 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 		n := s.node()
 		cluster := n.Spec.Destination.Cluster()
 		besideSecret := secrets[[2]string{cluster, n.Spec.Destination.Namespace}]
-		if (needed[cluster] || besideSecret) && s.release == nil && s.err == nil {
-			r.load(ctx, s)
-			s.checked = s.release != nil && r.wanted(n.Name, n.Namespace) &&
-				slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool {
-					return groups[[2]string{cluster, o.Key.Group}] || (besideSecret || groups[[2]string{cluster, anyGroup}]) && !o.Key.GroupKind().BuiltIn()
-				})
+		if !needed[cluster] && !besideSecret || s.release != nil || s.err != nil {
+			return
 		}
+		// Outlines may cost the checked apps a second pass, which only many spared renders make up for.
+		if 2*unloaded < len(subjects) || !r.outline(ctx, s) {
+			r.load(ctx, s)
+		}
+		affected := func() bool {
+			return s.release != nil && r.wanted(n.Name, n.Namespace) && slices.ContainsFunc(s.release.Head.Objects, func(o rendered.Object) bool {
+				return groups[[2]string{cluster, o.Key.Group}] || (besideSecret || groups[[2]string{cluster, anyGroup}]) && !o.Key.GroupKind().BuiltIn()
+			})
+		}
+		if s.isOutline() && affected() {
+			r.fillIn(ctx, s)
+		}
+		s.checked = affected()
 	})
 	r.loadQuoted(ctx, subjects)
 	for i, s := range subjects {

@@ -32,9 +32,18 @@ func (n *node) inputs(ctx context.Context) *survey {
 
 // survey makes the surveys that the nodes lack, in batches.
 func (s *side) survey(ctx context.Context, nodes []*node) {
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.survey.Load() != nil })
-	size := min(len(nodes)/runtime.GOMAXPROCS(0)+1, maxBatch)
-	each(slices.Collect(slices.Chunk(nodes, size)), func(batch []*node) { s.surveyBatch(ctx, batch) })
+	surveyed := func(n *node) bool { return n.survey.Load() != nil }
+	nodes = slices.DeleteFunc(slices.Clone(nodes), surveyed)
+	each(batches(nodes), func(batch []*node) {
+		for _, n := range batch {
+			n.recallSurvey(ctx)
+		}
+	})
+	each(batches(slices.DeleteFunc(nodes, surveyed)), func(batch []*node) { s.surveyBatch(ctx, batch) })
+}
+
+func batches(nodes []*node) [][]*node {
+	return slices.Collect(slices.Chunk(nodes, min(len(nodes)/runtime.GOMAXPROCS(0)+1, maxBatch)))
 }
 
 func (s *side) surveyBatch(ctx context.Context, nodes []*node) {
@@ -47,6 +56,7 @@ func (s *side) surveyBatch(ctx context.Context, nodes []*node) {
 		switch {
 		case err == nil:
 			n.survey.CompareAndSwap(nil, s.newSurvey(ctx, all[i]))
+			n.rememberSurvey(ctx, all[i])
 		case len(nodes) > 1:
 			// An app that kills its child must not cost the others their surveys.
 			s.surveyBatch(ctx, nodes[i:i+1])

@@ -51,7 +51,8 @@ func (w *writer) trial(ctx context.Context, edits []rendered.Edit) (*trial, erro
 			from, request.Flags = w.head.sources, editedFlags(w.flags, edited.edited)
 		}
 		release.Application, releases[id] = &a, &release
-		if release.Head, err = w.engine.Inspect(ctx, from, request); err != nil {
+		release.Head, err = unlessStalled(w.all[id].head, func() (*rendered.Result, error) { return w.engine.Inspect(ctx, from, request) })
+		if err != nil {
 			return nil, err
 		}
 		if !sameChildren(t.before[id].Head, release.Head, apps) {
@@ -119,6 +120,7 @@ func (w *writer) uneditedPass(ctx context.Context, id int) (pass *rules.Pass, er
 	if pass = w.fixer.unedited[id]; pass != nil {
 		return pass, nil
 	}
+	w.all[id].release.Use()
 	// The subject itself may be in use by its own check.
 	s := &subject{head: w.all[id].head, base: w.all[id].base, changed: w.all[id].changed}
 	if w.load(ctx, s); s.err != nil {
@@ -147,14 +149,14 @@ func (w *writer) judge(ctx context.Context, release *plan.Release, replaced map[
 		// Live state was read only for the apps that are checked.
 		c = &cluster{settings: c.settings, assumed: c.assumed, assumedFrom: c.assumedFrom}
 	}
-	view := w.view(ctx, c, world)
+	view := w.view(ctx, c, c.head.World.Replacing(world, c.state))
 	view.Sharers = func(file string) (out []*plan.Release) {
-		for _, other := range w.sharers[file] {
+		for _, other := range w.sharersOf(file) {
 			out = append(out, cmp.Or(replaced[other.ID], other))
 		}
 		return out
 	}
-	planned, err := plan.New(*release, view)
+	planned, err := w.pass.Again(*release, view)
 	if err != nil {
 		return nil, err
 	}

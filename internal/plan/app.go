@@ -26,6 +26,17 @@ type Release struct {
 	Deleted bool
 	// Was is the Application on the base, or nil.
 	Was *app.Application
+	// Outline is set where the renders hold only the keys of their objects. A World hands out none of those.
+	Outline bool
+	// Used, if set, is called whenever a World is asked for one of its objects, so that a check can tell which apps matter.
+	Used func()
+}
+
+// Use calls Used, if there is a release and it has one.
+func (r *Release) Use() {
+	if r != nil && r.Used != nil {
+		r.Used()
+	}
 }
 
 // Cluster is what is known of an app's destination.
@@ -122,7 +133,14 @@ func unstableFields(o *rendered.Object) []object.Path {
 }
 
 // New predicts the app's sync.
-func New(release Release, cluster Cluster) (*App, error) {
+func New(release Release, cluster Cluster) (*App, error) { return newApp(release, cluster, nil) }
+
+// Again is New for another version of the app. What is the same in both is not worked out twice.
+func (a *App) Again(release Release, cluster Cluster) (*App, error) {
+	return newApp(release, cluster, a)
+}
+
+func newApp(release Release, cluster Cluster, like *App) (*App, error) {
 	differ, err := diff.NewApp(release.Application, release.Instance, cluster.Settings, cluster.Schemas)
 	if err != nil {
 		return nil, err
@@ -133,6 +151,9 @@ func New(release Release, cluster Cluster) (*App, error) {
 	}
 	if cluster.DryRun != nil {
 		differ.UseDryRun(cluster.DryRun)
+	}
+	if like != nil {
+		differ.Reuse(like.Diff)
 	}
 	if err := a.collect(); err != nil {
 		return nil, err
@@ -162,6 +183,15 @@ func (a *App) Track(o object.Object) object.Object {
 		return o
 	}
 	return a.Diff.Track(o)
+}
+
+// NextTarget returns the object as the sync after this one will have it, with other random values, or nil where that
+// cannot be told. r may be nil.
+func (a *App) NextTarget(r *Resource) object.Object {
+	if r == nil || r.Head == nil || r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
+		return nil
+	}
+	return a.Track(r.Head.Next)
 }
 
 // Prunes reports whether a sync deletes an object that has left the render without anyone asking for that.

@@ -111,10 +111,13 @@ func (s *Session) diskTree(dir string, visible visibility, absent *node) (*Tree,
 		return nil, err
 	}
 	s.onClose(func() { _ = root.Close() })
-	return newTree("", disk{root}.folder(".", visible, absent)), nil
+	return newTree("", disk{root, &s.contents}.folder(".", visible, absent)), nil
 }
 
-type disk struct{ root *os.Root }
+type disk struct {
+	root     *os.Root
+	contents *contents
+}
 
 func (d disk) folder(dir string, visible visibility, absent *node) *node {
 	n := &node{name: path.Base(dir), mode: fs.ModeDir, foreign: visible[dir]}
@@ -182,7 +185,7 @@ func (d disk) file(name string, mode fs.FileMode) *node {
 		}
 		return 0
 	}
-	return &node{name: path.Base(name), mode: mode, read: read, size: size}
+	return d.contents.identify(&node{name: path.Base(name), mode: mode, read: read, size: size})
 }
 
 func readRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) ([]byte, error) {

@@ -16,6 +16,7 @@ type node struct {
 	children func() ([]*node, error) // of a folder, sorted by name
 	read     func() ([]byte, error)  // a file's content, or a symlink's target
 	size     func() int64
+	id       func() (string, error) // of a file's content, or nil
 }
 
 func (n *node) Name() string               { return n.name }

@@ -110,10 +110,10 @@ func (r *repository) commit(ctx context.Context, revision string) (string, error
 
 func (r *repository) tree(ctx context.Context, commit string) (*Tree, error) {
 	return r.session.trees.get(ctx, [2]string{r.name.String(), commit}, func() (*Tree, error) {
-		out, err := r.git(ctx, "ls-tree", "-r", "-z", "--full-tree", commit)
-		if err != nil && r.repair != nil && ctx.Err() == nil {
+		out, err := r.git(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", commit)
+		if err != nil && r.repair != nil && ctx.Err() == nil && !errors.Is(err, errTooManyFiles) {
 			if err = r.repair(ctx, commit); err == nil {
-				out, err = r.git(ctx, "ls-tree", "-r", "-z", "--full-tree", commit)
+				out, err = r.git(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", commit)
 			}
 		}
 		if err != nil {
@@ -123,7 +123,8 @@ func (r *repository) tree(ctx context.Context, commit string) (*Tree, error) {
 		files := map[string]*node{}
 		for _, line := range records(out) {
 			info, name, _ := strings.Cut(line, "\t")
-			if fields := strings.Fields(info); len(fields) == 3 {
+			// Folders are listed only so that they count towards the limit.
+			if fields := strings.Fields(info); len(fields) == 3 && fields[1] != "tree" {
 				files[name] = r.node(commit, fields[0], fields[2], name, func() *Tree { return tree })
 			}
 		}
@@ -141,9 +142,12 @@ func (r *repository) node(commit, mode, id, name string, parent func() *Tree) *n
 	}
 	n := &node{
 		read: func() ([]byte, error) {
-			data, _, err := r.blob(commit, id)
-			return data, err
+			return r.session.contents.read(id, func() ([]byte, error) {
+				data, _, err := r.blob(commit, id)
+				return data, err
+			})
 		},
+		id: func() (string, error) { return id, nil },
 		// `ls-tree -l` would make a partial clone download every file.
 		size: func() int64 {
 			_, size, _ := r.blob(commit, id)

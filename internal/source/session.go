@@ -3,7 +3,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -19,16 +18,22 @@ type Options struct {
 	// Anonymous limits a check to public sources and the repositories that have a GitOnly credential. It needs a
 	// CacheDir that no other kind of session fills, as the cache answers without asking a server.
 	Anonymous bool
+	// CacheRoot is set where CacheDir is one of several under it, whose size is bounded together.
+	CacheRoot string
 	// PullRef is the ref at which the repository being checked has, or is about to have, the head of a pull request.
 	PullRef string
+	// URLTime bounds the download of a values file or a manifest, retries included. Zero sets no bound of its own.
+	URLTime time.Duration
 }
 
 // Session is one check's view of its sources: each ref, index and archive is looked up once.
 // It is safe for concurrent use.
 type Session struct {
-	options Options
-	cache   *cache
-	helm    func() ([]helmRepo, error)
+	options  Options
+	cache    *cache
+	contents contents
+	patience patience
+	helm     func() ([]helmRepo, error)
 
 	// life bounds the work that a Tree does after the call that made it has returned.
 	life context.Context
@@ -53,7 +58,7 @@ type Session struct {
 
 // NewSession does no I/O. The caller must call Close.
 func NewSession(options Options) *Session {
-	s := &Session{options: options, cache: newCache(options.CacheDir), helm: sync.OnceValues(readHelmRepos)}
+	s := &Session{options: options, cache: newCache(options.CacheDir, options.CacheRoot), patience: defaultPatience(), helm: sync.OnceValues(readHelmRepos)}
 	if options.Anonymous {
 		s.becomeAnonymous()
 	}
@@ -138,28 +143,4 @@ func (m *memo[K, V]) run(ctx context.Context, c *call[V], compute func() (V, err
 	defer m.mu.Unlock()
 	c.abandoned = c.err != nil && ctx.Err() != nil
 	return c.value, c.err
-}
-
-// transient marks a failure that another try may cure.
-type transient struct {
-	error
-	wait time.Duration // what the server asked for
-}
-
-func (t transient) Unwrap() error { return t.error }
-
-func retry[V any](ctx context.Context, try func() (V, error)) (V, error) {
-	const tries, longestWait = 4, 5 * time.Second
-	for n, pause := 1, 100*time.Millisecond; ; n, pause = n+1, pause*3 {
-		value, err := try()
-		var t transient
-		if n == tries || !errors.As(err, &t) {
-			return value, err
-		}
-		select {
-		case <-time.After(max(pause, min(t.wait, longestWait))):
-		case <-ctx.Done():
-			return value, ctx.Err()
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
@@ -172,12 +173,12 @@ func noEffect() rules.Rule {
 			}
 			for _, m := range members(db.stored) {
 				field, key := m.path.Child("affinity", "antiAffinityTopologyKey"), m.spec.Str("affinity", "antiAffinityTopologyKey")
-				switch older := db.olderNeighbour(); {
+				switch {
 				case key == "" || m.spec.Get("affinity", "advanced") != nil:
 				case !slices.Contains(topologyKeys, key):
 					db.report(ignored(field, fmt.Sprintf("the operator does not know the topology key of %s, and silently spreads its pods by hostname", m.name), "Use affinity.advanced for any other key."))
-				case strings.HasPrefix(key, "topology.") && older != "" && operator.Within(db.version, "1.16.0 - 1.22.0"):
-					db.reportForVersion(ignored(field, fmt.Sprintf("the operator turns the topology key of %s into hostname, which restarts it, since it also runs %s with a crVersion below 1.16.0", m.name, older),
+				case strings.HasPrefix(key, "topology.") && operator.Within(db.version, "1.16.0 - 1.22.0") && db.olderNeighbour() != "":
+					db.reportForVersion(ignored(field, fmt.Sprintf("the operator turns the topology key of %s into hostname, which restarts it, since it also runs %s with a crVersion below 1.16.0", m.name, db.olderNeighbour()),
 						"Upgrade that resource's crVersion and restart the operator, or use affinity.advanced."))
 				}
 			}
@@ -194,9 +195,16 @@ func noEffect() rules.Rule {
 
 // olderNeighbour names another resource of the same operator whose crVersion is below 1.16.0.
 func (db database) olderNeighbour() string {
-	for _, other := range db.p.Objects(group, kind, "") {
-		shared := other.Namespace() == db.Key.Namespace || db.operator.From != "" && operator.Watching(db.p, operatorName, other.Namespace()).Key == db.operator.Key
-		if other.Key() != db.Key && shared && operator.Within(operator.ParseVersion(other.Str("spec", "crVersion")), "<1.16.0") {
+	older := plan.Shared(db.p.World, "older "+kind, func() []object.Object {
+		noApp := &rules.Pass{App: &plan.App{Cluster: db.p.Cluster}}
+		return slices.DeleteFunc(noApp.Objects(group, kind, ""), func(o object.Object) bool {
+			return !operator.Within(operator.ParseVersion(o.Str("spec", "crVersion")), "<1.16.0")
+		})
+	})
+	operators := operator.Deployments(db.p, operatorName)
+	for _, other := range older {
+		shared := other.Namespace() == db.Key.Namespace || db.operator.From != "" && operator.FirstWatching(operators, other.Namespace()).Key == db.operator.Key
+		if other.Key() != db.Key && shared && (db.p.Get(other.Key()) == nil || len(db.p.World.Get(other.Key())) > 0) {
 			return other.Key().String()
 		}
 	}

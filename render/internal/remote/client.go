@@ -29,6 +29,9 @@ func New(parent *worker.Parent, store *Store, side int) *Sources {
 // Step names what the child turns to next, and gives it a fresh allowance of time.
 func (s *Sources) Step(name string) { s.parent.Step(name) }
 
+// Tick gives the child a fresh allowance of time.
+func (s *Sources) Tick() { s.parent.Tick() }
+
 // Tree returns a repository; an empty URL means the one being checked.
 func (s *Sources) Tree(url, revision string) (*Tree, error) {
 	s.Note(rendered.Read{Op: rendered.ReadTree, URL: url, Version: revision})
