@@ -94,6 +94,9 @@ func commaList(text string) []string {
 }
 
 func unmarshal(text, key string, into any) error {
+	if err := object.CheckAliases([]byte(text)); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
 	err := yaml.Unmarshal([]byte(text), into)
 	if err == nil {
 		return nil

@@ -20,6 +20,7 @@ type output struct {
 	repeated []object.Key
 	// printed holds every object, in the order and form in which it came.
 	printed []rendered.Object
+	extent  object.Extent
 }
 
 func (l *loader) render(steady bool) (*output, error) {
@@ -43,6 +44,9 @@ func (l *loader) render(steady bool) (*output, error) {
 		if err := l.vetPlugin(i, docs, l.found.NotChecked[before:]); err != nil {
 			return nil, err
 		}
+		if err := out.admit(u, docs); err != nil {
+			return nil, err
+		}
 		for _, doc := range docs {
 			if _, seen := out.docs[doc.Key]; seen && !slices.Contains(out.repeated, doc.Key) {
 				out.repeated = append(out.repeated, doc.Key)
@@ -60,7 +64,7 @@ func (l *loader) result(inspect bool) (*rendered.Result, error) {
 		return nil, err
 	}
 	result := &l.found
-	result.Repeated = out.repeated
+	result.Repeated, result.Weight = out.repeated, out.weight()
 	for key, doc := range out.docs {
 		origin := out.units[out.from[key]].origin(doc)
 		if isEncrypted(doc) {

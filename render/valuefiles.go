@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -149,7 +150,7 @@ func (l *loader) valueFiles(s *source, chart *helm.Chart) ([]*helm.Layer, error)
 				}
 				continue
 			}
-			if sopsBlock.Match(data) && strings.Contains(string(data), "ENC[") && !l.dry {
+			if !l.dry && bytes.Contains(data, []byte("ENC[")) && sopsBlock.Match(data) {
 				return nil, notChecked(fmt.Sprintf("values file %s is encrypted with SOPS, so its source was left out", f.name))
 			}
 			layers = append(layers, f.layer(data))

@@ -36,6 +36,9 @@ type Options struct {
 	// ConfigFile is optional. AllowRepos and Mirrors (as FROM=TO) add to its lists.
 	ConfigFile          string
 	AllowRepos, Mirrors []string
+	// RenderTime and RenderMemory, in bytes, limit one render. Zero means the default.
+	RenderTime   time.Duration
+	RenderMemory int64
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
 	// Listening, if set, is given the service's own URL once it takes connections. It must not block.
@@ -91,7 +94,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer listener.Close()
-	s.checker = check.New(0, 0)
+	s.checker = check.New(options.RenderTime, options.RenderMemory)
 	defer s.checker.Close()
 	if options.Listening != nil {
 		options.Listening("http://" + listener.Addr().String())

@@ -16,14 +16,31 @@ import (
 
 // inputFlags say what to read. Every command that renders has them.
 type inputFlags struct {
-	options    check.Options
-	chart      check.Chart
-	live       liveFlags
-	mirrors    []string
-	argoCM     string
-	clusters   string
-	renderTime time.Duration
-	renderMiB  int64
+	options  check.Options
+	chart    check.Chart
+	live     liveFlags
+	mirrors  []string
+	argoCM   string
+	clusters string
+	limits   renderLimits
+}
+
+// renderLimits are the flags that limit one render.
+type renderLimits struct {
+	time time.Duration
+	mib  int64
+}
+
+func (l *renderLimits) register(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&l.time, "render-timeout", check.DefaultRenderTime, "the time that one render may take")
+	cmd.Flags().Int64Var(&l.mib, "render-memory", check.DefaultRenderMemory>>20, "the memory that a render may take, in `MIB`")
+}
+
+func (l *renderLimits) validate() error {
+	if l.time <= 0 || l.time > 24*time.Hour || l.mib < 128 || l.mib > 1<<20 {
+		return errors.New("--render-timeout must be positive and at most 24h, and --render-memory from 128 to 1048576")
+	}
+	return nil
 }
 
 func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
@@ -38,8 +55,7 @@ func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
 	flags.StringVar(&f.options.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that charts see (default: the cluster's, else 1.34)")
 	flags.StringSliceVar(&f.options.APIVersions, "api-versions", nil, "further `APIS` that charts see, such as monitoring.coreos.com/v1")
 	flags.StringArrayVar(&f.mirrors, "mirror", nil, "read URLs that start with FROM at TO, as `FROM=TO` (repeatable)")
-	flags.DurationVar(&f.renderTime, "render-timeout", check.DefaultRenderTime, "the time that one render may take")
-	flags.Int64Var(&f.renderMiB, "render-memory", check.DefaultRenderMemory>>20, "the memory that a render may take, in `MIB`")
+	f.limits.register(cmd)
 
 	flags.StringVar(&f.chart.Name, "chart", "", "a `CHART` by itself: a folder, an archive, an oci:// reference, or a name in --repo")
 	flags.StringVar(&f.chart.Repo, "repo", "", "the chart's repository `URL`")
@@ -54,10 +70,10 @@ func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
 
 // with turns the flags into options, and runs work with a checker for them.
 func (f *inputFlags) with(cmd *cobra.Command, args []string, work func(*check.Checker, check.Options) error) error {
-	if f.renderTime <= 0 || f.renderMiB < 128 {
-		return errors.New("--render-timeout must be positive, and --render-memory at least 128")
+	if err := f.limits.validate(); err != nil {
+		return err
 	}
-	checker := check.New(f.renderTime, f.renderMiB<<20)
+	checker := check.New(f.limits.time, f.limits.mib<<20)
 	defer checker.Close()
 	options, err := f.resolve(cmd, args)
 	if err != nil {

@@ -132,7 +132,9 @@ func (w *writer) trace(ctx context.Context) {
 			request := s.base.request(ctx)
 			baseSources, base = s.base.side.sources, &request
 		}
-		trace, err := w.engine.Trace(ctx, s.head.side.sources, baseSources, s.head.request(ctx), base, queries)
+		trace, err := unlessStalled(s.head, func() (rendered.Trace, error) {
+			return w.engine.Trace(ctx, s.head.side.sources, baseSources, s.head.request(ctx), base, queries)
+		})
 		if err != nil {
 			w.pass.Skip("the values behind the findings and differences: %v", err)
 			continue
@@ -215,7 +217,7 @@ func (w *writer) onBase() map[string]known {
 	}
 	view := w.cluster.base()
 	view.DryRun = w.pass.DryRun
-	app, err := plan.New(*asItWas(release), view)
+	app, err := w.pass.Again(*asItWas(release), view)
 	if err != nil {
 		return nil
 	}

@@ -21,14 +21,19 @@ const (
 )
 
 // Checker runs checks. It keeps its child processes between them, and is safe for concurrent use.
-type Checker struct{ engine *render.Engine }
+type Checker struct {
+	engine       *render.Engine
+	renderTime   time.Duration
+	renderMemory int64
+}
 
 // ServeIfChild must be the first call of a program that uses a Checker. In a child process it never returns.
 func ServeIfChild() { render.ServeIfChild() }
 
 // New returns a Checker. A zero limit means the default.
 func New(renderTime time.Duration, renderMemory int64) *Checker {
-	return &Checker{render.NewEngine(cmp.Or(renderTime, DefaultRenderTime), cmp.Or(renderMemory, DefaultRenderMemory))}
+	renderTime, renderMemory = cmp.Or(renderTime, DefaultRenderTime), cmp.Or(renderMemory, DefaultRenderMemory)
+	return &Checker{engine: render.NewEngine(renderTime, renderMemory), renderTime: renderTime, renderMemory: renderMemory}
 }
 
 // Close ends the child processes.

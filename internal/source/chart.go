@@ -3,14 +3,14 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Archive is a packaged chart. Callers share Data and must not change it.
@@ -62,7 +62,7 @@ func (s *Session) chartRepo(repo string) (address, helmRepo, error) {
 }
 
 type index struct {
-	APIVersion string `yaml:"apiVersion"`
+	APIVersion string
 	Entries    map[string][]release
 }
 
@@ -157,13 +157,9 @@ func (s *Session) readIndex(ctx context.Context, a address, known login) (*index
 	if err != nil {
 		return nil, err
 	}
-	decode := yaml.Unmarshal
-	if json.Valid(data) {
-		decode = json.Unmarshal
-	}
-	idx := &index{}
-	if decode(data, idx) != nil || idx.APIVersion == "" && idx.Entries == nil {
-		return nil, fmt.Errorf("%s is not the index of a Helm repository", a)
+	idx, err := decodeIndex(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", a, err)
 	}
 	return idx, nil
 }
@@ -201,7 +197,20 @@ func (s *Session) downloadRelease(ctx context.Context, a address, known login, r
 	if !isGzip(data) {
 		return nil, fmt.Errorf("%s is not a chart archive", a)
 	}
+	if r.Digest == "" && endsEarly(data) {
+		return nil, fmt.Errorf("%s is cut off", a)
+	}
 	return e, nil
+}
+
+// endsEarly finds a broken download that no digest or length gives away, which would else stay in the cache.
+func endsEarly(data []byte) bool {
+	stream, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		stream.Multistream(false)
+		_, err = io.Copy(io.Discard, io.LimitReader(stream, maxUnpackedSize))
+	}
+	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }

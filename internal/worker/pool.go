@@ -158,7 +158,7 @@ func (c *child) exited() bool {
 // call returns the child's answer. An error means that the child is lost.
 func (c *child) call(ctx context.Context, next frame, host Handler, limits Limits) (frame, error) {
 	defer context.AfterFunc(ctx, c.kill)()
-	left := limits.Time
+	left, inAll, step := limits.Time, maxSteps*limits.Time, ""
 	for {
 		started, clock := time.Now(), time.AfterFunc(left, c.kill)
 		var got frame
@@ -170,12 +170,16 @@ func (c *child) call(ctx context.Context, next frame, host Handler, limits Limit
 			got, err = c.read()
 		}
 		clock.Stop()
-		left -= time.Since(started)
+		used := time.Since(started)
+		left, inAll = left-used, inAll-used
 		switch {
 		case err != nil:
-			return frame{}, c.death(ctx, limits)
+			outOfTime := c.killed.Load() && ctx.Err() == nil
+			return frame{}, &Stopped{step, outOfTime, c.death(ctx, limits)}
+		case got.kind == frameTick && inAll < 0:
+			return frame{}, &Stopped{OutOfTime: true, reason: tooSlow(limits.Time)}
 		case got.kind == frameTick:
-			next, left = got, limits.Time
+			next, left, step = got, limits.Time, string(got.body)
 		case got.kind == frameCall:
 			next = got.answer(host)
 		default:

@@ -2,12 +2,10 @@
 package ignore
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gobwas/glob"
 	"github.com/itchyny/gojq"
@@ -15,9 +13,6 @@ import (
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 )
-
-// jqLimit is how long Argo CD lets one expression run.
-const jqLimit = time.Second
 
 // Rule is a compiled entry of ignoreDifferences.
 type Rule struct {
@@ -33,23 +28,20 @@ func Compile(entry app.IgnoreRule) (Rule, error) {
 	for _, expression := range entry.JQPathExpressions {
 		remove, err := compile("del(" + expression + ")")
 		if err != nil {
-			return Rule{}, fmt.Errorf("the jq expression %q is invalid: %w", expression, err)
+			return Rule{}, fmt.Errorf("the jq expression %.200q is invalid: %w", expression, err)
 		}
 		paths, err := compile("[path(" + expression + ")]")
+		if err == nil {
+			if _, within := evaluate(paths, map[string]any{}); !within {
+				err = errCost
+			}
+		}
 		if err != nil {
-			return Rule{}, fmt.Errorf("the jq expression %q is invalid: %w", expression, err)
+			return Rule{}, fmt.Errorf("the jq expression %.200q is invalid: %w", expression, err)
 		}
 		rule.queries = append(rule.queries, query{remove, paths})
 	}
 	return rule, nil
-}
-
-func compile(text string) (*gojq.Code, error) {
-	parsed, err := gojq.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return gojq.Compile(parsed)
 }
 
 // Glob matches as Argo CD does: * crosses dots and slashes, and a bad pattern matches nothing.
@@ -138,10 +130,8 @@ func follow(tokens []string, o object.Object) (object.Path, bool) {
 
 // run returns a query's result, or nil where it fails, which Argo CD passes over in silence.
 func run(code *gojq.Code, o object.Object) any {
-	ctx, cancel := context.WithTimeout(context.Background(), jqLimit)
-	defer cancel()
-	result, _ := code.RunWithContext(ctx, withIntegers[int64, int](map[string]any(o))).Next()
-	if _, failed := result.(error); failed {
+	result, within := evaluate(code, withIntegers[int64, int](map[string]any(o)))
+	if _, failed := result.(error); failed || !within {
 		return nil
 	}
 	return withIntegers[int, int64](result)

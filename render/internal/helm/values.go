@@ -93,6 +93,9 @@ func (l *Layer) Cause(values object.Path) rendered.Cause {
 
 // mergeInto lays the layer over values with Helm's own parsers.
 func (l *Layer) mergeInto(values map[string]any) (map[string]any, error) {
+	if err := l.checkText(); err != nil {
+		return nil, err
+	}
 	if l.Assign != "" {
 		l.values = map[string]any{}
 		values = object.CopyValue(values).(map[string]any)
@@ -104,9 +107,6 @@ func (l *Layer) mergeInto(values map[string]any) (map[string]any, error) {
 			}
 		}
 		return values, nil
-	}
-	if len(l.Text) > maxValuesBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a values file", l.File, maxValuesBytes>>20)
 	}
 	parsed, err := chartutil.ReadValues(l.Text)
 	if err != nil {

@@ -190,7 +190,7 @@ func (r *resolver) mergeInline(text []byte, chart types.HelmChart) ([]byte, erro
 	} else if chart.ValuesMerge == "replace" {
 		return yaml.Marshal(chart.ValuesInline)
 	}
-	if err := checkAliases(text); err != nil {
+	if err := object.CheckAliases(text); err != nil {
 		return nil, err
 	}
 	weak, err := kyaml.Parse(string(text))

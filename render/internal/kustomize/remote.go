@@ -145,7 +145,7 @@ func (r *resolver) remoteFile(l *layer, entry string) (local string, text []byte
 }
 
 func startsWithObject(text []byte) bool {
-	if checkAliases(text) != nil {
+	if object.CheckAliases(text) != nil {
 		return true // It is YAML, and will be refused for what it is.
 	}
 	for _, document := range object.Documents(text) {

@@ -95,7 +95,7 @@ func (r *resolver) open(dir string, parent *layer) (*layer, error) {
 	if l.file == "" {
 		return nil, fmt.Errorf("%s has no kustomization.yaml", r.tree.show(dir))
 	}
-	if err := checkAliases(l.text); err != nil {
+	if err := object.CheckAliases(l.text); err != nil {
 		return nil, r.inLayer(l, "", err)
 	}
 	if err := l.Unmarshal(l.text); err != nil {
@@ -278,7 +278,7 @@ func (r *resolver) name(l *layer, entry string) string {
 // admit lets YAML through to Kustomize, unless parsing it would never end.
 func (r *resolver) admit(name string, text []byte) error {
 	r.manifests = append(r.manifests, manifest{name, text})
-	if err := checkAliases(text); err != nil {
+	if err := object.CheckAliases(text); err != nil {
 		return placedError{object.InFile(name, err)}
 	}
 	return nil
