@@ -206,6 +206,18 @@ func (g *generated) verifyLine(t *testing.T, c report.Cause) {
 	}
 }
 
+func (g *generated) changed(name string) bool {
+	was, _ := object.At(g.base, g.paths[name])
+	now, _ := object.At(g.head, g.paths[name])
+	return was != now
+}
+
+func (g *generated) isSwitch(name string) bool {
+	standard, _ := object.At(g.defaults, g.paths[name])
+	_, is := standard.(bool)
+	return is
+}
+
 func onlyApp(t *testing.T, r *report.Report) report.App {
 	t.Helper()
 	if len(r.Apps) != 1 || r.Apps[0].Error != "" {
@@ -227,6 +239,12 @@ func TestCausesOfAChangeMoveTheirFields(t *testing.T) {
 			}
 		}
 		undone, alone := g.renderEach(t, taken(g.head, g.base)), g.renderEach(t, taken(g.base, g.head))
+		// Changes are put back in groups, so two switches that cancel each other may go unnamed.
+		cancelled := func(name, field string) bool {
+			return g.isSwitch(name) && slices.ContainsFunc(object.SortedKeys(g.paths), func(other string) bool {
+				return g.isSwitch(other) && g.render(t, taken(taken(g.head, g.base)(g.paths[name]), g.base)(g.paths[other]))[field] == head[field]
+			})
+		}
 		unreported := maps.Clone(head)
 		maps.DeleteFunc(unreported, func(field, value string) bool { return base[field] == "" || base[field] == value })
 		verify := func(field string, causes []report.Cause) {
@@ -239,11 +257,9 @@ func TestCausesOfAChangeMoveTheirFields(t *testing.T) {
 					t.Errorf("%s does not move %s", c.Path, field)
 				}
 			}
-			for name, path := range g.paths {
-				was, _ := object.At(g.base, path)
-				now, _ := object.At(g.head, path)
+			for name := range g.paths {
 				named := slices.ContainsFunc(causes, func(c report.Cause) bool { return c.Path == name })
-				if was != now && !named && undone(name)[field] != "" && undone(name)[field] != head[field] {
+				if !named && g.changed(name) && undone(name)[field] != "" && undone(name)[field] != head[field] && !cancelled(name, field) {
 					t.Errorf("%s moves %s, whose causes are %+v", name, field, causes)
 				}
 			}
