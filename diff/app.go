@@ -13,6 +13,7 @@ import (
 
 	"github.com/driftlens/driftlens/diff/internal/apiserver"
 	"github.com/driftlens/driftlens/diff/internal/ignore"
+	"github.com/driftlens/driftlens/diff/internal/kubectl"
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 )
@@ -35,11 +36,12 @@ type App struct {
 	rules    []ignore.Rule
 	minor    int
 	dryRun   func(target object.Object) (object.Object, error)
+	memos    *memos
 }
 
 // NewApp prepares an Application that Argo CD tracks under the given instance name.
 func NewApp(a *app.Application, instance string, s Settings, schemas *Schemas) (*App, error) {
-	out := &App{app: a, instance: instance, settings: s, schemas: schemas}
+	out := &App{app: a, instance: instance, settings: s, schemas: schemas, memos: &memos{}}
 	for i, entry := range a.Spec.IgnoreDifferences {
 		rule, err := ignore.Compile(entry)
 		if err != nil {
@@ -80,10 +82,15 @@ func (a *App) endpoint(target, live object.Object) (apiserver.Endpoint, error) {
 	catalog := a.schemas.catalog
 	var kind *apiserver.Kind
 	var err error
-	if live != nil && !a.schemas.Knows(target) {
+	switch gvk, crd := apiserver.GVK(target), a.schemas.crd(target); {
+	case live != nil && !a.schemas.Knows(target):
 		kind, err = catalog.Inferred(live)
-	} else {
-		kind, err = catalog.Kind(apiserver.GVK(target), a.schemas.crd(target))
+	case crd == nil || a.dryRun != nil: // A real server may answer with any field.
+		kind, err = catalog.Kind(gvk, crd)
+	case len(live.List("metadata", "managedFields")) == 0: // The owners are then worked out from what was last applied.
+		kind, err = catalog.KindFor(gvk, crd, target, live, kubectl.LastApplied(live))
+	default:
+		kind, err = catalog.KindFor(gvk, crd, target, live)
 	}
 	if err != nil {
 		err = fmt.Errorf("%w: %w", ErrNotChecked, err)

@@ -25,7 +25,13 @@ type Comparison struct {
 }
 
 // Compare diffs a tracked target against its live object.
-func (a *App) Compare(target, live object.Object) (c Comparison) {
+func (a *App) Compare(target, live object.Object) Comparison {
+	c := a.memos.comparisons.get(target, live, a.schemas.crd(target), a.compare)
+	c.Changes, c.Hidden, c.Refusals = slices.Clone(c.Changes), slices.Clone(c.Hidden), slices.Clone(c.Refusals)
+	return c
+}
+
+func (a *App) compare(target, live object.Object) (c Comparison) {
 	defer func() {
 		if value := recover(); value != nil {
 			c = Comparison{Err: recovered(value)}
@@ -42,7 +48,7 @@ func (a *App) Compare(target, live object.Object) (c Comparison) {
 		return Comparison{Err: err, Refusals: failure}
 	}
 	c = Comparison{OutOfSync: len(changes) > 0, Changes: changes, Err: err}
-	if err == nil && len(n.rules) > 0 {
+	if err == nil && a.mayHide(n, target, live) {
 		// Without its rules the diff may well fail; then nothing is known to be hidden.
 		all, _ := a.changes(target, live, n.withoutRules())
 		c.Hidden = missingFrom(changes, all)
@@ -55,7 +61,8 @@ func (a *App) changes(target, live object.Object, n normalizer) ([]object.Change
 	if err != nil {
 		return nil, err
 	}
-	run := engineRun{mode: a.Mode(target), kind: server.Kind, normalizer: n, aggregated: a.settings.compare.IgnoreAggregatedRoles}
+	run := engineRun{mode: a.Mode(target), kind: server.Kind, normalizer: n, aggregated: a.settings.compare.IgnoreAggregatedRoles,
+		longWay: a.schemas.catalog.LongWay()}
 	whole := live
 	if target, live, err = n.withoutManaged(server.Kind, target, live); err != nil {
 		return nil, err

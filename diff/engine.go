@@ -22,12 +22,16 @@ type engineRun struct {
 	kind       *apiserver.Kind
 	normalizer normalizer
 	aggregated bool
+	longWay    bool
 	// dryRun answers for the server in server-side mode.
 	dryRun object.Object
 }
 
 // diff returns the two objects whose equality is Argo CD's verdict.
 func (r engineRun) diff(target, live object.Object) (normalizedLive, predicted object.Object, err error) {
+	if normalizedLive, predicted, ok := r.shortcut(target, live); ok {
+		return normalizedLive, predicted, nil
+	}
 	options := []engine.Option{
 		engine.WithLogr(logr.Discard()), engine.WithNormalizer(r), engine.WithManager(apiserver.Manager),
 		engine.IgnoreAggregatedRoles(r.aggregated), engine.WithStructuredMergeDiff(r.mode == StructuredMerge),

@@ -32,7 +32,13 @@ type Outcome struct {
 }
 
 // Sync predicts what the API server stores when Argo CD syncs a tracked target over live, which is nil for a creation.
-func (a *App) Sync(target, live object.Object) (out Outcome) {
+func (a *App) Sync(target, live object.Object) Outcome {
+	out := a.memos.outcomes.get(target, live, a.schemas.crd(target), a.sync)
+	out.Refusals, out.Dropped = slices.Clone(out.Refusals), slices.Clone(out.Dropped)
+	return out
+}
+
+func (a *App) sync(target, live object.Object) (out Outcome) {
 	defer func() {
 		if value := recover(); value != nil {
 			out = Outcome{Err: recovered(value)}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
 
@@ -20,12 +21,13 @@ import (
 type crdSchema struct {
 	internal *apiextensions.JSONSchemaProps
 	// stored is the schema after a round trip through its Go type.
-	stored func() (object.Object, error)
+	stored    func() (object.Object, error)
+	validator func() (validation.SchemaValidator, error)
 }
 
-// digest identifies a schema by content. The memo's key keeps the map alive, so its address is not used again.
+// digest identifies a schema by content.
 func (c *Catalog) digest(schema object.Object) digest {
-	sum, _ := c.digests.get((*byte)(reflect.ValueOf(schema).UnsafePointer()), func() (digest, error) {
+	sum, _ := c.digests.get(address(schema), func() (digest, error) {
 		return sha256.Sum256([]byte(object.Text(schema))), nil
 	})
 	return sum
@@ -38,6 +40,10 @@ func (c *Catalog) schema(plain object.Object) (*crdSchema, error) {
 			return nil, errors.New("one of its keywords has the wrong type")
 		}
 		s := &crdSchema{internal: &apiextensions.JSONSchemaProps{}}
+		s.validator = sync.OnceValues(func() (validation.SchemaValidator, error) {
+			validator, _, err := validation.NewSchemaValidator(s.internal)
+			return validator, err
+		})
 		s.stored = sync.OnceValues(func() (object.Object, error) {
 			stored, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&versioned)
 			if object.Equal(plain, stored) {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,7 +35,7 @@ func (c *Catalog) custom(gvk schema.GroupVersionKind, crd, version object.Object
 	if err := defaulting.PruneDefaults(shape); err != nil {
 		return nil, err
 	}
-	validator, _, err := validation.NewSchemaValidator(parsed.internal)
+	validator, err := parsed.validator()
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +48,9 @@ func (c *Catalog) custom(gvk schema.GroupVersionKind, crd, version object.Object
 		return nil, err
 	}
 	k := c.untyped(gvk, shape, shape.ToKubeOpenAPI)
+	if !c.longWay {
+		validator = screened{validator, c, version.Map("schema", "openAPIV3Schema")}
+	}
 	k.strategy = customresource.NewStrategy(crdserverscheme.NewUnstructuredObjectTyper(), crd.Str("spec", "scope") != "Cluster",
 		gvk, validator, nil, shape, sub.Status, sub.Scale, nil)
 	return k, nil

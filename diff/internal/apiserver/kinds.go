@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	extinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
+	extopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -16,6 +17,7 @@ import (
 	aggregatorinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/generated/openapi"
 
 	// The engine's scheme package installs the built-in groups, with their defaults and conversions.
 	_ "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
@@ -47,13 +49,18 @@ func (k *Kind) Parser() (*managedfields.GvkParser, error) { return k.parser() }
 // Catalog builds kinds on first use and keeps them. It is safe for concurrent use.
 type Catalog struct {
 	definitions func() map[string]common.OpenAPIDefinition
+	// metadata holds far fewer definitions, among them all that a custom resource refers to.
+	metadata func() map[string]common.OpenAPIDefinition
 	// extensions holds the built-in kinds that the main scheme lacks.
 	extensions func() *runtime.Scheme
+	longWay    bool
 
 	kinds     memo[kindKey, *Kind]
 	digests   memo[*byte, digest]
 	schemas   memo[digest, *crdSchema]
 	validated memo[digest, fieldErrors]
+	narrowed  memo[*byte, *narrowed]
+	scalars   memo[scalarAt, bool]
 }
 
 type digest [sha256.Size]byte
@@ -67,8 +74,19 @@ type kindKey struct {
 
 // NewCatalog returns an empty catalog.
 func NewCatalog() *Catalog {
-	return &Catalog{definitions: sync.OnceValue(builtInDefinitions), extensions: sync.OnceValue(extensionScheme)}
+	return &Catalog{definitions: lazyDefinitions(openapi.GetOpenAPIDefinitions), metadata: lazyDefinitions(extopenapi.GetOpenAPIDefinitions),
+		extensions: sync.OnceValue(extensionScheme)}
 }
+
+// NewLongWayCatalog returns a catalog that takes no shortcuts, to hold those against.
+func NewLongWayCatalog() *Catalog {
+	c := NewCatalog()
+	c.longWay, c.metadata = true, c.definitions
+	return c
+}
+
+// LongWay reports whether the catalog takes no shortcuts.
+func (c *Catalog) LongWay() bool { return c.longWay }
 
 func extensionScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
@@ -108,11 +126,14 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind, crd object.Object) (*Kind, e
 		return c.kinds.get(kindKey{gvk: gvk}, func() (*Kind, error) { return c.builtIn(gvk, scheme), nil })
 	}
 	version := Version(crd, gvk.Version)
-	openAPI := version.Map("schema", "openAPIV3Schema")
-	if openAPI == nil {
+	if version.Map("schema", "openAPIV3Schema") == nil {
 		return c.kinds.get(kindKey{gvk: gvk}, func() (*Kind, error) { return c.schemaless(gvk, freeForm()), nil })
 	}
-	key := kindKey{gvk, c.digest(openAPI), object.Text([]any{crd.Get("spec", "scope"), version["subresources"]})}
+	return c.customKind(gvk, crd, version)
+}
+
+func (c *Catalog) customKind(gvk schema.GroupVersionKind, crd, version object.Object) (*Kind, error) {
+	key := kindKey{gvk, c.digest(version.Map("schema", "openAPIV3Schema")), object.Text([]any{crd.Get("spec", "scope"), version["subresources"]})}
 	return c.kinds.get(key, func() (*Kind, error) {
 		k, err := c.custom(gvk, crd, version)
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
-	"k8s.io/kubernetes/pkg/generated/openapi"
 )
 
 const (
@@ -31,25 +30,27 @@ type models struct {
 
 func reference(name string) spec.Ref { return spec.MustCreateRef(refPrefix + name) }
 
-func builtInDefinitions() map[string]common.OpenAPIDefinition {
-	// Parsing a reference is most of the cost, and the same few come up again and again.
-	refs := map[string]spec.Ref{}
-	return openapi.GetOpenAPIDefinitions(func(name string) spec.Ref {
-		if _, ok := refs[name]; !ok {
-			refs[name] = reference(name)
-		}
-		return refs[name]
+func lazyDefinitions(all common.GetOpenAPIDefinitions) func() map[string]common.OpenAPIDefinition {
+	return sync.OnceValue(func() map[string]common.OpenAPIDefinition {
+		// Parsing a reference is most of the cost, and the same few come up again and again.
+		refs := map[string]spec.Ref{}
+		return all(func(name string) spec.Ref {
+			if _, ok := refs[name]; !ok {
+				refs[name] = reference(name)
+			}
+			return refs[name]
+		})
 	})
 }
 
-func (c *Catalog) addClosure(into map[string]*spec.Schema, name string) {
-	definition, ok := c.definitions()[name]
+func addClosure(into map[string]*spec.Schema, from map[string]common.OpenAPIDefinition, name string) {
+	definition, ok := from[name]
 	if !ok || into[name] != nil {
 		return
 	}
 	into[name] = &definition.Schema
 	for _, dependency := range definition.Dependencies {
-		c.addClosure(into, dependency)
+		addClosure(into, from, dependency)
 	}
 }
 
@@ -58,7 +59,7 @@ func (c *Catalog) builtInModels(gvk schema.GroupVersionKind, goType reflect.Type
 	if named, ok := reflect.New(goType).Interface().(interface{ OpenAPIModelName() string }); ok {
 		m.root = named.OpenAPIModelName()
 	}
-	if c.addClosure(m.schemas, m.root); m.schemas[m.root] == nil {
+	if addClosure(m.schemas, c.definitions(), m.root); m.schemas[m.root] == nil {
 		return c.customModels(gvk, freeForm())
 	}
 	m.setRoot(*m.schemas[m.root])
@@ -67,7 +68,7 @@ func (c *Catalog) builtInModels(gvk schema.GroupVersionKind, goType reflect.Type
 
 func (c *Catalog) customModels(gvk schema.GroupVersionKind, root *spec.Schema) models {
 	m := models{schemas: map[string]*spec.Schema{}, root: "custom", gvk: gvk, custom: true}
-	c.addClosure(m.schemas, metav1.ObjectMeta{}.OpenAPIModelName())
+	addClosure(m.schemas, c.metadata(), metav1.ObjectMeta{}.OpenAPIModelName())
 	resource, _ := withResourceFields(*root, true)
 	m.setRoot(resource)
 	return m

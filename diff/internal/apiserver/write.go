@@ -92,6 +92,13 @@ func (e Endpoint) Apply(body, live object.Object) (object.Object, error) {
 		}
 	}
 	return e.serve(body, live, func(body object.Object, old runtime.Object) (runtime.Object, error) {
+		if codec, ok := e.codec.(untypedCodec); ok && live != nil && !e.catalog.longWay {
+			if merged := e.reapplied(body.Copy(), old.(*unstructured.Unstructured).Object); merged != nil {
+				obj := &unstructured.Unstructured{Object: merged}
+				codec.Default(obj)
+				return obj, nil
+			}
+		}
 		manager, err := e.manager()
 		if err != nil {
 			return nil, err
