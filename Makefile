@@ -2,7 +2,7 @@ SHELL := bash
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: bench build demo test lint tools
+.PHONY: bench build demo dist fuzz soak test lint tools
 
 build:
 	go build -o bin/driftlens ./cmd/driftlens
@@ -10,14 +10,27 @@ build:
 demo: build
 	bin/driftlens demo
 
+# docs/install.md describes VERSION, PLATFORMS and DIST.
+dist:
+	@scripts/dist.sh
+
 # Without -v, go test does not show what it skipped.
 test: tools
 	set -o pipefail; go test -timeout 40m -v ./... 2>&1 | awk -f scripts/test-summary.awk
+
+# `make test` runs the same test with 100 checks.
+SOAK_CHECKS ?= 2000
+soak:
+	SOAK_CHECKS=$(SOAK_CHECKS) go test ./server -run '^TestSoak$$' -count 1 -timeout 60m -v
 
 # docs/benchmarks.md gives the method. BENCH chooses among the benchmarks.
 BENCH ?= .
 bench: build tools
 	go test ./internal/bench -run '^$$' -bench '$(BENCH)' -benchtime 3x -timeout 60m -v
+
+# FUZZ chooses among the targets by name, and FUZZTIME is the time for each (10s).
+fuzz:
+	scripts/fuzz.sh
 
 lint: web/node_modules/.package-lock.json
 	@scripts/tools.sh golangci-lint
