@@ -234,11 +234,12 @@ func (h history) blames(r *plan.Resource) []Blame {
 
 // observedAt is the latest write in live state, which stands in for the present so that a snapshot always gives one report.
 func (p *Pass) observedAt() time.Time {
-	var latest time.Time
-	for _, o := range p.Live.All() {
-		if at := lastWrite(o); at.After(latest) {
-			latest = at
+	return plan.Shared(p.World, "latest write", func() (latest time.Time) {
+		for _, o := range p.Live.All() {
+			if at := lastWrite(o); at.After(latest) {
+				latest = at
+			}
 		}
-	}
-	return latest
+		return latest
+	})
 }

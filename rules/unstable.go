@@ -83,14 +83,17 @@ type nextRender struct {
 
 func (p *Pass) nextRender(r *plan.Resource) nextRender {
 	out := nextRender{resource: r, fast: keep(r.Head.Unstable, func(u rendered.Unstable) bool { return u.Kind != rendered.Calendar })}
-	if len(out.fast) == 0 || r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
+	var next object.Object
+	if len(out.fast) > 0 {
+		next = p.NextTarget(r)
+	}
+	if next == nil {
 		out.visible, out.applied = out.fast, out.fast
 		return out
 	}
 	among := func(fields []object.Path) []rendered.Unstable {
 		return keep(out.fast, func(u rendered.Unstable) bool { return u.Field.OverlapsAny(fields) })
 	}
-	next := p.Track(r.Head.Next)
 	comparison := p.Diff.Compare(next, r.Outcome.Stored)
 	if out.visible = among(pathsOf(comparison.Changes)); comparison.Err != nil {
 		out.visible = out.fast

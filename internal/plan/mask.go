@@ -79,8 +79,9 @@ func (m *Masker) collect(r *Resource) *hidden {
 		}
 	}
 	followed := slices.Clone(h.secret)
+	versions = slices.CompactFunc(slices.DeleteFunc(versions, func(o object.Object) bool { return o == nil }), func(a, b object.Object) bool { return object.Equal(a, b) })
 	for _, o := range versions {
-		named := secret.Fields(o)
+		named := secret.Fields(o.With(nil, "metadata", "managedFields"))
 		h.secret = append(h.secret, named...)
 		for _, field := range slices.Concat(followed, named) {
 			h.hide(o.At(field), secret.Mask)

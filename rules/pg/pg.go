@@ -72,20 +72,8 @@ func forEach(check func(*rules.Pass, cluster), generations ...generation) func(*
 
 func spec(keys ...string) object.Path { return object.Field("spec").Child(keys...) }
 
-// installation is a Deployment of operator 2.x or later.
-type installation struct {
-	key object.Key
-	// placed is nil for one that only the cluster has.
-	placed *plan.Placed
-	image  string
-	// container is the path of the one that runs it.
-	container object.Path
-	// watched is empty where it watches every namespace, and field is what decides that.
-	watched []string
-	field   object.Path
-}
-
-func readOperator(deployment object.Object) (installation, bool) {
+// readOperator recognises a Deployment of operator 2.x or later.
+func readOperator(deployment object.Object) (operator.Deployment, bool) {
 	for i, container := range deployment.Maps("spec", "template", "spec", "containers") {
 		variables := container.Maps("env")
 		index := func(name string) int {
@@ -100,52 +88,35 @@ func readOperator(deployment object.Object) (installation, bool) {
 		if !named && (index("PGO_NAMESPACE") < 0 || index("WATCH_NAMESPACE") < 0) || at < 0 && index("PGO_NAMESPACE") < 0 {
 			continue
 		}
-		o := installation{key: deployment.Key(), image: image, container: spec("template", "spec", "containers").Named(i, container.Str("name"))}
+		o := operator.Deployment{Key: deployment.Key(), Image: image, Container: spec("template", "spec", "containers").Named(i, container.Str("name"))}
 		if at >= 0 {
-			o.field = o.container.Child("env").Named(at, variables[at].Str("name"))
-			o.watched = strings.FieldsFunc(variables[at].Str("value"), func(r rune) bool { return r == ',' || r == ' ' })
+			o.WatchField = o.Container.Child("env").Named(at, variables[at].Str("name"))
+			o.Watches = strings.FieldsFunc(variables[at].Str("value"), func(r rune) bool { return r == ',' || r == ' ' })
 			if variables[at].Str("valueFrom", "fieldRef", "fieldPath") == "metadata.namespace" {
-				o.watched = []string{deployment.Namespace()}
+				o.Watches = []string{deployment.Namespace()}
 			}
 		}
 		return o, true
 	}
-	return installation{}, false
+	return operator.Deployment{}, false
 }
 
-// operators returns those that there are once the repository is synced.
-func operators(p *rules.Pass) []installation {
-	var out []installation
-	for _, deployment := range p.Objects("apps", "Deployment", "") {
-		if o, found := readOperator(deployment); found {
-			for _, placed := range p.World.Get(o.key) {
-				if placed.Head != nil {
-					o.placed = placed
-				}
-			}
-			out = append(out, o)
-		}
-	}
-	return out
-}
-
-func (o installation) watches(namespace string) bool {
-	return len(o.watched) == 0 || slices.Contains(o.watched, namespace)
+// operators returns those that there are once the repository is synced, without any that this app leaves behind.
+func operators(p *rules.Pass) []operator.Deployment {
+	return slices.DeleteFunc(operator.Find(p, "pg-operator", readOperator), func(o operator.Deployment) bool { return o.Release == nil && p.Get(o.Key) != nil })
 }
 
 // operator returns the one that runs a 2.x cluster; it is zero where none is known.
-func (c cluster) operator(p *rules.Pass) installation {
-	for _, o := range operators(p) {
-		if c.generation == v2 && o.watches(c.Key.Namespace) {
-			return o
-		}
+func (c cluster) operator(p *rules.Pass) operator.Deployment {
+	if c.generation != v2 {
+		return operator.Deployment{}
 	}
-	return installation{}
+	return operator.FirstWatching(operators(p), c.Key.Namespace)
 }
 
 // version returns the operator's by its image, or else the one that the resource names, or nil.
 func (c cluster) version(p *rules.Pass) *semver.Version {
-	_, tag := operator.SplitImage(c.operator(p).image)
+	_, tag := operator.SplitImage(c.operator(p).Image)
 	tag, _, _ = strings.Cut(tag, "-")
 	for _, text := range []string{tag, c.spec.Str("crVersion"), cmp.Or(c.Now().Label("pgo-version"), c.spec.Str("userLabels", "pgo-version"))} {
 		if version, err := semver.StrictNewVersion(text); err == nil {
@@ -165,16 +136,16 @@ func unwatched() rules.Rule {
 		Effects: []report.Effect{report.OperatorFails},
 		Run: forEach(func(p *rules.Pass, c cluster) {
 			all := operators(p)
-			if len(all) == 0 || c.operator(p).image != "" {
+			if len(all) == 0 || c.operator(p).Image != "" {
 				return
 			}
 			f := rules.Finding{Severity: report.Error, Effect: report.OperatorFails, Resource: c.Key, Field: object.Field("metadata", "namespace"), Links: []string{sourceV2 + "percona/k8s/util.go"},
 				Message: fmt.Sprintf("no operator watches namespace %s, so %s is not run, and gets no event or status", c.Key.Namespace, c.Key),
 				Advice:  []string{fmt.Sprintf("Add %s to the operator's watchNamespace, which replaces the operator's own namespace.", c.Key.Namespace), "Or set watchAllNamespaces, and leave watchNamespace empty."}}
 			for _, o := range all {
-				f.Evidence = append(f.Evidence, fmt.Sprintf("the operator in %s watches %s", o.key.Namespace, rules.List(o.watched)))
-				if o.placed != nil {
-					f.Blame = append(f.Blame, rules.Blame{In: o.placed.Release, Key: o.key, Field: o.field})
+				f.Evidence = append(f.Evidence, fmt.Sprintf("the operator in %s watches %s", o.Key.Namespace, rules.List(o.Watches)))
+				if o.Release != nil {
+					f.Blame = append(f.Blame, rules.Blame{In: o.Release, Key: o.Key, Field: o.WatchField})
 				}
 			}
 			if !p.Live.Covers(object.Key{Group: "apps", Kind: "Deployment"}) {

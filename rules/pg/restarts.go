@@ -217,22 +217,17 @@ func (c cluster) secretTriggers(p *rules.Pass) []trigger {
 // operatorTriggers covers a new image of the operator, which may build other pods from the same resource.
 func (c cluster) operatorTriggers(p *rules.Pass) []trigger {
 	now := c.operator(p)
-	if now.placed == nil {
+	if now.Release == nil || now.OldImage == "" || now.OldImage == now.Image {
 		return nil
 	}
-	earlier, ask := p.Live.Get(now.key), rendered.WhatSets
-	if base := now.placed.Base; base != nil {
-		if was, _ := readOperator(base.Object); was.image != now.image {
-			ask = rendered.WhatChanged
-		}
-		if !p.Live.Covers(now.key) {
-			earlier = base.Object
+	ask := rendered.WhatSets
+	for _, placed := range p.World.Get(now.Key) {
+		if placed.Release == now.Release && placed.Base != nil {
+			if was, _ := readOperator(placed.Base.Object); was.Image != now.Image {
+				ask = rendered.WhatChanged
+			}
 		}
 	}
-	old, found := readOperator(earlier)
-	if !found || old.image == now.image {
-		return nil
-	}
-	return []trigger{{row: row{maybe: all}, evidence: fmt.Sprintf("the operator goes from %s to %s", old.image, now.image),
-		blame: rules.Blame{In: now.placed.Release, Key: now.key, Field: now.container.Child("image"), Ask: ask}}}
+	return []trigger{{row: row{maybe: all}, evidence: fmt.Sprintf("the operator goes from %s to %s", now.OldImage, now.Image),
+		blame: rules.Blame{In: now.Release, Key: now.Key, Field: now.Container.Child("image"), Ask: ask}}}
 }

@@ -25,6 +25,8 @@ type Deployment struct {
 	Version   *semver.Version
 	// Watches lists its namespaces; nil means all.
 	Watches []string
+	// WatchField is the variable that decides that, where the Reader tells.
+	WatchField object.Path
 	// OldImage is the image before the sync, or "" for a new operator.
 	OldImage string
 }
@@ -54,26 +56,39 @@ func read(deployment object.Object, operatorName string) (Deployment, bool) {
 	return Deployment{}, false
 }
 
-// Deployments lists the operators of that name once the repository is synced: those in Git first, and then the live ones.
+// Reader recognises one operator's Deployment. It is also given nil.
+type Reader func(deployment object.Object) (Deployment, bool)
+
+// Deployments is Find for an operator that goes by the name of its image.
 func Deployments(p *rules.Pass, name string) []Deployment {
+	return Find(p, name, func(deployment object.Object) (Deployment, bool) { return read(deployment, name) })
+}
+
+// Find lists the operators that there are once the repository is synced: those in Git first, and then the live ones.
+// The list is made once for all apps, under the name.
+func Find(p *rules.Pass, name string, read Reader) []Deployment {
+	return slices.Clone(plan.Shared(p.World, "Deployments of "+name, func() []Deployment { return find(p, read) }))
+}
+
+func find(p *rules.Pass, read Reader) []Deployment {
 	var out []Deployment
 	for _, placed := range p.World.Kind("apps", "Deployment") {
 		if placed.Head == nil {
 			continue
 		}
-		if d, ok := read(placed.Head.Object, name); ok {
+		if d, ok := read(placed.Head.Object); ok {
 			d.Release, d.From = placed.Release, fmt.Sprintf("the image of %s in app %s", placed.Key, placed.Release.Name)
 			before := p.Live.Get(placed.Key)
 			if !p.Live.Covers(placed.Key) && placed.Base != nil {
 				before = placed.Base.Object
 			}
-			old, _ := read(before, name)
+			old, _ := read(before)
 			d.OldImage = old.Image
 			out = append(out, d)
 		}
 	}
 	for _, deployment := range p.Live.List(object.GroupKind{Group: "apps", Kind: "Deployment"}, "") {
-		if d, ok := read(deployment, name); ok && len(p.World.Get(d.Key)) == 0 {
+		if d, ok := read(deployment); ok && len(p.World.Get(d.Key)) == 0 {
 			d.From, d.OldImage = "the image of the live "+d.Key.String(), d.Image
 			out = append(out, d)
 		}
@@ -83,8 +98,13 @@ func Deployments(p *rules.Pass, name string) []Deployment {
 
 // Watching returns the first operator of that name that watches the namespace.
 func Watching(p *rules.Pass, name, namespace string) Deployment {
-	for _, d := range Deployments(p, name) {
-		if d.Watches == nil || slices.Contains(d.Watches, namespace) {
+	return FirstWatching(Deployments(p, name), namespace)
+}
+
+// FirstWatching returns the first of the operators that watches the namespace.
+func FirstWatching(all []Deployment, namespace string) Deployment {
+	for _, d := range all {
+		if len(d.Watches) == 0 || slices.Contains(d.Watches, namespace) {
 			return d
 		}
 	}

@@ -28,10 +28,10 @@ func Content(o object.Object) map[string]any {
 // Regenerated returns the data fields of a Secret or ConfigMap to which each new render and sync gives other values,
 // and whether Argo CD sees that, and so starts the sync. r may be nil.
 func Regenerated(p *rules.Pass, r *plan.Resource) (fields []object.Path, visible bool) {
-	if r == nil || !r.Applied() || r.Head.Next == nil || r.Head.Next.Key() != r.Now().Key() || r.Outcome.Stored == nil {
+	next := p.NextTarget(r)
+	if next == nil || !r.Applied() {
 		return nil, false
 	}
-	next := p.Track(r.Head.Next)
 	again := p.Diff.Sync(next, r.Outcome.Stored).Stored
 	if again == nil {
 		return nil, false
