@@ -48,6 +48,9 @@ func (r *run) cluster(ctx context.Context, destination app.Destination) *cluster
 	c.once.Do(func() {
 		if r.Live != nil {
 			if c.reader, c.err = r.Live.For(destination); c.reader != nil && c.err == nil {
+				if lasting, ok := c.reader.(interface{ ForOneCheck() live.Reader }); ok {
+					c.reader = lasting.ForOneCheck()
+				}
 				c.info, c.err = c.reader.Info(ctx)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/discovery"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/secret"
 )
 
@@ -43,7 +45,9 @@ type Reader struct {
 	firstTimeout   time.Duration
 	requestTimeout time.Duration
 	pause          time.Duration
-	pageSize       int
+	// served is what discovery found, in a reader for one check, and else nil.
+	served   *atomic.Pointer[catalogue]
+	pageSize int
 }
 
 // Open loads a cluster's address and credentials as kubectl does. It sends no request.
@@ -86,6 +90,13 @@ func newReader(config *rest.Config) (*Reader, error) {
 	}
 	r.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, r.client)
 	return r, err
+}
+
+// ForOneCheck returns a reader that asks only once what the cluster serves.
+func (r *Reader) ForOneCheck() live.Reader {
+	brief := *r
+	brief.served = &atomic.Pointer[catalogue]{}
+	return &brief
 }
 
 // Server returns the API server's URL.

@@ -72,6 +72,9 @@ func (c *catalogue) find(kind object.GroupKind, version string) (resource, error
 }
 
 func (r *Reader) discover(ctx context.Context) (*catalogue, error) {
+	if r.served != nil && r.served.Load() != nil {
+		return r.served.Load(), nil
+	}
 	c := &catalogue{resources: map[object.GroupKind][]resource{}, failed: map[string][]string{}}
 	first, cancel := context.WithTimeout(context.WithValue(ctx, ownDeadline{}, true), r.firstTimeout)
 	defer cancel()
@@ -86,6 +89,9 @@ func (r *Reader) discover(ctx context.Context) (*catalogue, error) {
 	}
 	if err != nil {
 		return nil, r.unreadable(ctx, err)
+	}
+	if r.served != nil && len(c.failed) == 0 {
+		r.served.Store(c)
 	}
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/driftlens/driftlens/internal/live"
@@ -35,14 +36,19 @@ func (r *Reader) Read(ctx context.Context, want live.Want) (*live.State, error) 
 	for _, app := range want.Apps {
 		hints = append(hints, app.Namespace)
 	}
-	if err := r.readArgo(ctx, c, hints, &contents); err != nil {
+	var argo live.Contents
+	readArgo := sync.OnceValue(func() error { return r.readArgo(ctx, c, hints, &argo) })
+	go func() { _ = readArgo() }()
+	// Only an Application with no namespace of its own has to wait for Argo CD's.
+	if slices.Contains(hints, "") && readArgo() == nil {
+		contents.ArgoNamespace = argo.ArgoNamespace
+	}
+	got := r.execute(ctx, newPlan(c, want.Apps, r.readApplications(ctx, c, want.Apps, &contents)))
+	if err := readArgo(); err != nil || ctx.Err() != nil {
 		return nil, r.unreadable(ctx, err)
 	}
-	p := newPlan(c, want.Apps, r.readApplications(ctx, c, want.Apps, &contents))
-	got := r.execute(ctx, p)
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
+	contents.ArgoNamespace, contents.ArgoVersion = argo.ArgoNamespace, argo.ArgoVersion
+	contents.Objects, contents.NotRead = append(contents.Objects, argo.Objects...), append(contents.NotRead, argo.NotRead...)
 	if err := got.nothingRead(); statusCode(err) == http.StatusForbidden {
 		return nil, fmt.Errorf("cannot read the cluster at %s: forbidden to list any of the kinds that the check needs", r.Server())
 	} else if err != nil {

@@ -140,11 +140,7 @@ func (r *Reader) send(ctx context.Context, method, address string, body []byte) 
 	if resp.StatusCode/100 != 2 {
 		return nil, statusError(resp, data)
 	}
-	reply, err := object.FromJSON(data)
-	if err != nil || reply == nil {
-		return nil, errNotJSON
-	}
-	return reply, nil
+	return decode(data)
 }
 
 // ownDeadline marks a context whose deadline replaces requestTimeout.
