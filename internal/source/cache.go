@@ -12,20 +12,31 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
+const (
+	gitFolder = "git"
+	// stemLength is how much of their names the files of one Git repository share.
+	stemLength = 32
+)
+
 // cache is a folder shared between processes. Files are replaced by renaming; Git repositories are locked.
 type cache struct {
 	dir string
+	// root is the folder that is bounded: dir, or one above it.
+	root string
+	// full is set once a write has found no space, so that all that can go is evicted.
+	full atomic.Bool
 
 	mu      sync.Mutex
 	scratch string // stands in for dir where that cannot be written
 }
 
-func newCache(dir string) *cache {
+func newCache(dir, root string) *cache {
 	if dir == "" {
 		home := os.Getenv("XDG_CACHE_HOME")
 		if !filepath.IsAbs(home) {
@@ -36,10 +47,11 @@ func newCache(dir string) *cache {
 		}
 		dir = filepath.Join(home, "driftlens")
 	}
-	return &cache{dir: absolute(dir)}
+	return &cache{dir: absolute(dir), root: realPath(absolute(cmp.Or(root, dir)))}
 }
 
 func (c *cache) close() error {
+	c.sweepIfDue()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return os.RemoveAll(c.scratch)
@@ -47,7 +59,7 @@ func (c *cache) close() error {
 
 // gitDir returns a writable folder for Git repositories.
 func (c *cache) gitDir() (string, error) {
-	if dir := filepath.Join(c.dir, "git"); c.dir != "" {
+	if dir := filepath.Join(c.dir, gitFolder); c.dir != "" {
 		if probe, err := createTemp(dir); err == nil {
 			_ = probe.Close()
 			_ = os.Remove(probe.Name())
@@ -110,6 +122,7 @@ func (c *cache) load(key [3]string) *entry {
 	if string(sum) != digest(rest) || json.Unmarshal(header, e) != nil {
 		return nil
 	}
+	touch(c.path(key))
 	return e
 }
 

@@ -109,7 +109,7 @@ func (s *Session) inheritedConfig(ctx context.Context) [][2]string {
 
 func (s *Session) gitLogin(ctx context.Context, a address) gitEnv {
 	l := s.login(a, login{})
-	env := gitEnv{secret: l.password, config: [][2]string{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}, {"fetch.unpackLimit", "1"}}}
+	env := gitEnv{secret: l.password, config: [][2]string{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", strconv.Itoa(int(s.patience.stall.Seconds()))}, {"fetch.unpackLimit", "1"}}}
 	env.config = append(env.config, s.inheritedConfig(ctx)...)
 	if s.options.Anonymous {
 		env.vars = withoutGitLogins()

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 const (
@@ -57,18 +59,21 @@ func (e gitEnv) run(ctx context.Context, timeout time.Duration, args ...string) 
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := e.command(limited, args...)
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
+	stdout := gitOutput{stop: cancel}
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	var exit *exec.ExitError
 	switch {
+	case stdout.err != nil:
+		return "", stdout.err
 	// An SSH control master or a credential cache may keep the pipes open.
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.String(), nil
+		return stdout.text.String(), nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
-		return "", fmt.Errorf("git did not finish in %s", timeout)
+		return "", outage.Mark(fmt.Errorf("git did not finish in %s", timeout))
 	case !errors.As(err, &exit):
 		return "", fmt.Errorf("running git: %w", err)
 	}
@@ -85,14 +90,17 @@ type gitError struct {
 }
 
 var (
-	gitNoise  = regexp.MustCompile(`^(hint:|[Ww]arning:|remote:|@|$)`)
-	gitPrefix = regexp.MustCompile(`^(fatal|error): (unable to access '[^']*': )?`)
-	anyURL    = regexp.MustCompile(`\w+://[^\s'"]+`)
+	gitNoise   = regexp.MustCompile(`^(hint:|[Ww]arning:|remote:|@|$)`)
+	gitPrefix  = regexp.MustCompile(`^(fatal|error): (unable to access '[^']*': )?`)
+	gitNoSpace = regexp.MustCompile(`No space left|Out of diskspace|[Qq]uota exceeded|failed to write new configuration file`)
+	anyURL     = regexp.MustCompile(`\w+://[^\s'"]+`)
 )
 
 // Error returns the first line that names a cause; later ones are generic.
 func (e *gitError) Error() string {
 	switch {
+	case gitNoSpace.MatchString(e.stderr):
+		return "the disk is full"
 	case strings.Contains(e.stderr, "terminal prompts disabled"):
 		return "it needs credentials, and none are configured for it"
 	case strings.Contains(e.stderr, "Host key verification failed"):

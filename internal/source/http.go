@@ -14,16 +14,16 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 const (
-	maxRedirects   = 5
-	requestTimeout = 2 * time.Minute
-	userAgent      = "driftlens"
+	maxRedirects = 5
+	userAgent    = "driftlens"
 )
 
 // URL returns the content of an http or https URL.
@@ -37,7 +37,9 @@ func (s *Session) URL(ctx context.Context, url string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := s.files.get(ctx, url, func() ([]byte, error) {
-		return s.download(ctx, target, s.helmRepoAt(target).login(target))
+		return s.inTime(ctx, target, func(ctx context.Context) ([]byte, error) {
+			return s.download(ctx, target, s.helmRepoAt(target).login(target))
+		})
 	})
 	return bytes.Clone(data), err
 }
@@ -48,7 +50,7 @@ func (s *Session) download(ctx context.Context, a address, known login) ([]byte,
 		data, err := readRegular(os.OpenFile, a.file())
 		return data, pathError("read", a.String(), err)
 	}
-	data, err := retry(ctx, func() ([]byte, error) { return s.follow(ctx, a, known) })
+	data, err := retry(ctx, s.patience, func() ([]byte, error) { return s.follow(ctx, a, known) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", a, err)
 	}
@@ -76,7 +78,7 @@ func (s *Session) request(ctx context.Context, a address, l login) ([]byte, *add
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.patience.request)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.url().String(), nil)
 	if err != nil {
@@ -103,7 +105,7 @@ func (s *Session) request(ctx context.Context, a address, l login) ([]byte, *add
 		return nil, &next, nil
 	}
 	if resp.StatusCode != http.StatusOK {
-		return nil, nil, statusError(resp.StatusCode, resp.Header.Get("Retry-After"))
+		return nil, nil, statusError(resp.StatusCode, outage.RetryAfter(resp.Header))
 	}
 	if resp.ContentLength > maxFileSize {
 		return nil, nil, errTooLarge
@@ -127,10 +129,9 @@ func (s httpStatus) Is(target error) bool {
 	return s == http.StatusNotFound && target == fs.ErrNotExist
 }
 
-func statusError(code int, retryAfter string) error {
+func statusError(code int, wait time.Duration) error {
 	if code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500 {
-		seconds, _ := strconv.Atoi(retryAfter)
-		return transient{httpStatus(code), time.Duration(seconds) * time.Second}
+		return transient{httpStatus(code), wait}
 	}
 	return httpStatus(code)
 }
@@ -147,6 +148,10 @@ func networkError(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE),
 		strings.Contains(err.Error(), "stream error"), strings.Contains(err.Error(), "GOAWAY"), strings.Contains(err.Error(), "closed idle connection"):
 		return transient{error: errors.New("the server dropped the connection")}
+	case errors.Is(err, context.DeadlineExceeded) && outage.Unreachable(err):
+		return outage.Mark(errors.New("it did not answer in time"))
+	case outage.Unreachable(err):
+		return outage.Mark(err)
 	}
 	return err
 }
@@ -167,7 +172,7 @@ func (s *Session) transport(ctx context.Context, files tlsFiles) (*http.Transpor
 			DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 			TLSClientConfig:       config,
 			TLSHandshakeTimeout:   10 * time.Second,
-			ResponseHeaderTimeout: 30 * time.Second,
+			ResponseHeaderTimeout: s.patience.header,
 			ForceAttemptHTTP2:     true,
 		}
 		s.onClose(transport.CloseIdleConnections)

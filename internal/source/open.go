@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 // Open reads the repository to check. location is a folder or a URL. An empty ref means the work tree of a
@@ -21,7 +23,10 @@ func (s *Session) Open(ctx context.Context, location, ref, base string) (*Checko
 	if strings.Contains(location, "://") || scpLike.MatchString(location) && !exists(location) {
 		open = c.openURL
 	}
-	if err := open(ctx, cmp.Or(location, ".")); err != nil {
+	if err := open(ctx, cmp.Or(location, ".")); gitSaid(err, gitNoHost) {
+		// Unlike a host that a change names, this one has most likely been found before.
+		return nil, outage.Mark(err)
+	} else if err != nil {
 		return nil, err
 	}
 	slices.Sort(c.Changed)
@@ -191,11 +196,12 @@ func shallowAdvice(ctx context.Context, repo *repository) string {
 
 // compare sets Base and Changed.
 func (c *Checkout) compare(ctx context.Context, repo *repository, base, head string) error {
-	common, err := repo.query(ctx, "merge-base", base, head)
-	if err != nil {
+	common, err := repo.git(ctx, "merge-base", base, head)
+	// Git also answers "none" where it cannot read a commit on the way.
+	if err != nil && (!foundNothing(err) || repo.repair != nil && gitSaid(err, gitDamaged)) {
 		return err
 	}
-	if common == "" {
+	if common = strings.TrimSpace(common); common == "" {
 		return fmt.Errorf("%s and %s have no merge base%s", c.base, cmp.Or(c.ref, "HEAD"), shallowAdvice(ctx, repo))
 	}
 	c.history, c.baseTip = repo, base

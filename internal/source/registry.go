@@ -14,6 +14,8 @@ import (
 	oras "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 // registry is one repository of an OCI registry.
@@ -22,11 +24,12 @@ type registry struct {
 	reference orasregistry.Reference
 	client    *auth.Client
 	plainHTTP atomic.Bool
+	patience  patience
 }
 
 func (s *Session) registry(ctx context.Context, a address) (*registry, error) {
 	return s.registries.get(ctx, a.String(), func() (*registry, error) {
-		r := &registry{address: a, reference: orasregistry.Reference{Registry: a.host, Repository: strings.Trim(a.path, "/")}}
+		r := &registry{address: a, patience: s.patience, reference: orasregistry.Reference{Registry: a.host, Repository: strings.Trim(a.path, "/")}}
 		if r.reference.Validate() != nil {
 			return nil, fmt.Errorf("%s is not a valid OCI repository", a)
 		}
@@ -38,7 +41,7 @@ func (s *Session) registry(ctx context.Context, a address) (*registry, error) {
 			return nil, err
 		}
 		r.client = &auth.Client{
-			Client: &http.Client{Transport: guard{r.reference.Host(), s.options.Allow, transport}},
+			Client: &http.Client{Transport: guard{r.reference.Host(), s.options.Allow, rateLimits{transport}}},
 			Header: http.Header{"User-Agent": {userAgent}},
 			Cache:  auth.NewCache(),
 			Credential: func(ctx context.Context, host string) (auth.Credential, error) {
@@ -87,10 +90,22 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
+// rateLimits makes an error of a reply that asks for a wait, as the registry's client would drop the header.
+type rateLimits struct{ next http.RoundTripper }
+
+func (t rateLimits) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err != nil || resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode != http.StatusServiceUnavailable {
+		return resp, err
+	}
+	_ = resp.Body.Close()
+	return nil, statusError(resp.StatusCode, outage.RetryAfter(resp.Header))
+}
+
 // ask runs one exchange with a registry, with retries.
 func ask[V any](ctx context.Context, r *registry, exchange func(context.Context, *oras.Repository) (V, error)) (V, error) {
-	return retry(ctx, func() (V, error) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	value, err := retry(ctx, r.patience, func() (V, error) {
+		ctx, cancel := context.WithTimeout(ctx, r.patience.request)
 		defer cancel()
 		value, err := exchange(ctx, &oras.Repository{Client: r.client, Reference: r.reference, PlainHTTP: r.plainHTTP.Load()})
 		if errors.Is(err, http.ErrSchemeMismatch) && r.address.isLoopback() {
@@ -98,17 +113,24 @@ func ask[V any](ctx context.Context, r *registry, exchange func(context.Context,
 			value, err = exchange(ctx, &oras.Repository{Client: r.client, Reference: r.reference, PlainHTTP: true})
 		}
 		if err != nil {
-			err = fmt.Errorf("%s: %w", r.address, registryError(err))
+			err = registryError(err)
 		}
 		return value, err
 	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", r.address, err)
+	}
+	return value, err
 }
 
 func registryError(err error) error {
+	if t, ok := errors.AsType[transient](err); ok {
+		return t
+	}
 	var reply *errcode.ErrorResponse
 	switch {
 	case errors.As(err, &reply):
-		return statusError(reply.StatusCode, "")
+		return statusError(reply.StatusCode, 0)
 	case errors.Is(err, errdef.ErrNotFound):
 		return fs.ErrNotExist
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):

@@ -10,14 +10,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
+
+	"github.com/driftlens/driftlens/internal/outage"
 )
 
 var (
-	gitTransient = regexp.MustCompile(`(error:|HTTP) (408|429|5\d\d)|Empty reply|[Cc]onnection (was )?(reset|closed)|early EOF|unexpected disconnect|transfer closed|bytes missing|not closed cleanly`)
+	gitTransient = regexp.MustCompile(`(error:|HTTP) (408|429|5\d\d)|Empty reply|[Cc]onnection (was )?(reset|closed)|early EOF|unexpected disconnect|transfer closed|bytes missing|not closed cleanly|hung up unexpectedly|expected (flush|response end)|bytes of (length header|body)`)
+	gitAway      = regexp.MustCompile(`Operation too slow|timed out|Failed to connect|Couldn't connect|Connection refused|No route to host`)
+	gitNoHost    = regexp.MustCompile(`Could not resolve host`)
+	gitRefusal   = regexp.MustCompile(`(error:|HTTP) (40[0-79]|41\d)\b`)
+	gitLimited   = regexp.MustCompile(`(error:|HTTP) 429`)
 	gitRedirect  = regexp.MustCompile(`returned error: 30[12378]`)
 	gitRefusedID = regexp.MustCompile(`not our ref|unadvertised object|does not support shallow|couldn't find remote ref|no such remote ref|Unable to find`)
-	gitDamaged   = regexp.MustCompile(`corrupt|bad object|bad config|not a git repository|packfile|pack has|index file|\.lock'|did not send all necessary|inflate|unresolved deltas|shallow (file|line)|mismatched algorithms`)
+	gitDamaged   = regexp.MustCompile(`corrupt|bad object|bad (boolean |numeric )?config|packed-refs|Could not read [0-9a-f]{40}|unable to read tree|not a git repository|packfile|pack has|index file|\.lock'|did not send all necessary|inflate|unresolved deltas|shallow (file|line)|mismatched algorithms`)
 )
 
 // remote is a Git repository on a server. It has two copies in the cache, as most sources need
@@ -29,7 +37,8 @@ type remote struct {
 
 	refs    memo[struct{}, *refs]
 	fetched memo[[2]string, string]
-	wiped   memo[string, struct{}]
+	// generations holds, by folder, which copy this session met first.
+	generations sync.Map
 }
 
 func (s *Session) remote(ctx context.Context, a address) (*remote, error) {
@@ -42,9 +51,15 @@ func (s *Session) remote(ctx context.Context, a address) (*remote, error) {
 		if err != nil {
 			return nil, err
 		}
+		stem := filepath.Join(dir, digest([]byte(key))[:stemLength])
+		release, err := use(ctx, stem)
+		if err != nil {
+			return nil, err
+		}
+		s.onClose(release)
 		r := &remote{session: s, address: a}
 		open := func(suffix string) *repository {
-			dir := filepath.Join(dir, digest([]byte(key))[:32]+suffix)
+			dir := stem + suffix
 			repo := s.newRepository(dir, a, "--git-dir", dir)
 			repo.repair = func(ctx context.Context, commit string) error { return r.repair(ctx, repo, commit) }
 			return repo
@@ -58,12 +73,9 @@ func (s *Session) remote(ctx context.Context, a address) (*remote, error) {
 func (r *remote) contact(ctx context.Context, timeout time.Duration, command []string, refspecs ...string) (string, error) {
 	a := r.address
 	for redirects := 0; ; redirects++ {
-		out, err := retry(ctx, func() (string, error) {
+		out, err := retry(ctx, r.session.patience, func() (string, error) {
 			out, err := r.session.gitLogin(ctx, a).run(ctx, timeout, slices.Concat(command, []string{"--", gitURL(a)}, refspecs)...)
-			if gitSaid(err, gitTransient) {
-				err = transient{error: err}
-			}
-			return out, err
+			return out, r.session.classify(ctx, a, err)
 		})
 		if gitSaid(err, gitRedirect) && redirects < maxRedirects {
 			if a, err = r.session.movedTo(ctx, a); err == nil {
@@ -75,6 +87,32 @@ func (r *remote) contact(ctx context.Context, timeout time.Duration, command []s
 		}
 		return out, nil
 	}
+}
+
+// classify marks what another try may cure, now or later.
+func (s *Session) classify(ctx context.Context, a address, err error) error {
+	switch {
+	case gitSaid(err, gitNoSpace), gitSaid(err, gitRefusal):
+		return err
+	case gitSaid(err, gitAway):
+		return outage.Mark(err)
+	case gitSaid(err, gitLimited) && a.isHTTP():
+		// Git does not pass on how long the server wants it to wait.
+		_, refusal := s.probe(ctx, a)
+		t, _ := errors.AsType[transient](refusal)
+		return transient{err, t.wait}
+	case gitSaid(err, gitTransient):
+		return transient{error: err}
+	}
+	return err
+}
+
+// probe makes the first request of a fetch, and returns where it redirects.
+func (s *Session) probe(ctx context.Context, a address) (*address, error) {
+	refs := a.join("info/refs")
+	refs.query = "service=git-upload-pack"
+	_, next, err := s.request(ctx, refs, s.login(a, login{}))
+	return next, err
 }
 
 func gitURL(a address) string {
@@ -93,9 +131,7 @@ func gitURL(a address) string {
 
 // movedTo asks where a repository redirects. Git would follow without asking the allow-list.
 func (s *Session) movedTo(ctx context.Context, a address) (address, error) {
-	probe := a.join("info/refs")
-	probe.query = "service=git-upload-pack"
-	_, next, err := s.request(ctx, probe, s.login(a, login{}))
+	next, err := s.probe(ctx, a)
 	if err != nil || next == nil {
 		return address{}, cmp.Or(err, errors.New("it redirects a fetch"))
 	}
@@ -181,11 +217,6 @@ func (r *remote) withHead(ctx context.Context, revision string) (string, error) 
 	}
 }
 
-// keepRef names the ref that marks a commit as completely fetched.
-func keepRef(id string) string { return "refs/keep/" + id }
-
-func kept(repo *repository, id string) bool { return exists(filepath.Join(repo.dir, keepRef(id))) }
-
 func (r *remote) fetchOnce(ctx context.Context, repo *repository, id string) (string, error) {
 	return r.fetched.get(ctx, [2]string{repo.dir, id}, func() (string, error) { return r.fetch(ctx, repo, id) })
 }
@@ -196,15 +227,21 @@ func (r *remote) fetch(ctx context.Context, repo *repository, id string) (string
 		return "", err
 	}
 	defer unlock()
+	defer func() { r.generations.LoadOrStore(repo.dir, generation(repo)) }()
 	if kept(repo, id) {
 		if commit, _ := repo.commit(ctx, keepRef(id)); commit != "" || ctx.Err() != nil {
 			return commit, ctx.Err()
 		}
-		_ = os.RemoveAll(repo.dir)
+		_ = discard(repo.dir)
 	}
 	commit, err := r.download(ctx, repo, id)
-	if gitSaid(err, gitDamaged) && os.RemoveAll(repo.dir) == nil {
-		return r.download(ctx, repo, id)
+	if gitSaid(err, gitDamaged) && !gitSaid(err, gitNoSpace) && discard(repo.dir) == nil {
+		commit, err = r.download(ctx, repo, id)
+	}
+	tidy(ctx, repo)
+	if gitSaid(err, gitNoSpace) || errors.Is(err, syscall.ENOSPC) {
+		r.session.cache.full.Store(true)
+		return "", outage.Mark(fmt.Errorf("cannot fetch %s: the disk of the cache is full", r.address))
 	}
 	return commit, err
 }
@@ -216,7 +253,11 @@ func (r *remote) download(ctx context.Context, repo *repository, id string) (str
 			format = "sha256"
 		}
 		env := gitEnv{vars: []string{"GIT_DEFAULT_HASH=" + format, "GIT_DEFAULT_REF_FORMAT=files"}}
-		if _, err := env.run(ctx, listTimeout, "init", "--quiet", "--bare", "--template=", repo.dir); err != nil {
+		err := cmp.Or(discard(repo.dir), os.MkdirAll(repo.dir, 0o700), newGeneration(repo))
+		if err == nil {
+			_, err = env.run(ctx, listTimeout, "init", "--quiet", "--bare", "--template=", repo.dir)
+		}
+		if err != nil {
 			return "", fmt.Errorf("creating the cache for %s: %w", r.address, err)
 		}
 	}
@@ -256,17 +297,17 @@ func (r *remote) keep(ctx context.Context, repo *repository, id string) (string,
 	return commit, err
 }
 
-// repair throws a damaged copy away, once in a session, and fetches the commit again.
+// repair throws a damaged copy away and fetches the commit again. A copy that was replaced since this session met
+// it is left, or sessions that share it would take turns in deleting what the others have just fetched.
 func (r *remote) repair(ctx context.Context, repo *repository, commit string) error {
-	_, err := r.wiped.get(ctx, repo.dir, func() (struct{}, error) {
-		unlock, err := lock(ctx, repo.dir)
-		if err != nil {
-			return struct{}{}, err
-		}
-		defer unlock()
-		return struct{}{}, os.RemoveAll(repo.dir)
-	})
-	if err == nil {
+	unlock, err := lock(ctx, repo.dir)
+	if err != nil {
+		return err
+	}
+	if met, _ := r.generations.Load(repo.dir); met == generation(repo) {
+		err = discard(repo.dir)
+	}
+	if unlock(); err == nil {
 		_, err = r.fetch(ctx, repo, commit)
 	}
 	return err
