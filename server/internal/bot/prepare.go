@@ -12,6 +12,7 @@ import (
 
 	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/forge"
+	"github.com/driftlens/driftlens/internal/outage"
 	"github.com/driftlens/driftlens/internal/source"
 	"github.com/driftlens/driftlens/internal/store"
 )
@@ -28,6 +29,9 @@ func (b *Bot) Prepare(ctx context.Context, c store.Check, options *check.Options
 	}
 	user, password, err := gitLogin(ctx, p.api)
 	if err != nil {
+		if !forge.Permanent(err) {
+			err = outage.Mark(err)
+		}
 		return fmt.Errorf("signing in to %s: %w", p.Forge, err)
 	}
 	sources, readable := &options.Sources, []string{c.Repo}
@@ -44,7 +48,7 @@ func (b *Bot) Prepare(ctx context.Context, c store.Check, options *check.Options
 		logins = append(logins, source.Credential{URL: url, Username: user, Password: password, CAFile: p.site.caFile, GitOnly: true})
 	}
 	sources.Credentials = append(logins, sources.Credentials...)
-	sources.CacheDir = cacheFor(sources.CacheDir, c.Repo, c.Pull.Fork)
+	sources.CacheRoot, sources.CacheDir = sources.CacheDir, cacheFor(sources.CacheDir, c.Repo, c.Pull.Fork)
 	sources.PullRef = p.site.pullRef(p.Number)
 	options.PolicyFromBase = true
 	return nil

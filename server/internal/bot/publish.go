@@ -70,7 +70,7 @@ func (p *pull) show(ctx context.Context, checked forge.Pull, id string, result f
 	if p.record.Pending != nil && p.record.Pending.Head == checked.Head {
 		p.record.Pending = nil
 	}
-	return p.save(ctx)
+	return p.save(ctx, p.retries(id, result)...)
 }
 
 // post writes the comment, and the status unless another pull request has the better claim to it.

@@ -42,6 +42,8 @@ func (a address) limitKey() string { return fmt.Sprintf("bot/limit/%s/%d", a.For
 type record struct {
 	// CheckID is the check that was started last.
 	CheckID string
+	// Retries counts the checks in a row that were started because the one before met an outage.
+	Retries int
 	// Published is when the check was created whose result is shown.
 	Published time.Time
 	// Pending is the pull request as it was when a commit got a pending status that nothing has replaced yet.

@@ -20,6 +20,8 @@ type pullChanged struct {
 	Reopened bool
 	// Delivery stands for the webhook; it is empty where the bot noticed a change by itself.
 	Delivery string
+	// Retry is the check to repeat if it is still the last one. Such a job is not due before Received.
+	Retry    string
 	Received time.Time
 }
 
@@ -27,6 +29,9 @@ type pullChanged struct {
 func (pullChanged) Kind() string { return "pull_changed" }
 
 func (b *Bot) pullChanged(ctx context.Context, job pullChanged) error {
+	if wait := time.Until(job.Received); job.Retry != "" && wait > 0 {
+		return store.Later(wait)
+	}
 	err := b.withPull(ctx, job.address, func(p *pull) error { return p.look(ctx, job) })
 	if errors.Is(err, store.ErrFull) {
 		b.log.Warn("the queue is full, so a pull request waits", "pull", job.String())
@@ -87,7 +92,8 @@ func (p *pull) start(ctx context.Context, job pullChanged, request store.Request
 	outdated := err != nil || c.SupersededBy != "" || c.Ref != request.Ref || c.Base != request.Base
 	fresh := job.Delivery != "" && !slices.Contains(p.record.Deliveries, job.Delivery)
 	asked := fresh && (job.Command != nil || job.Reopened || c.Status == store.Failed)
-	if !outdated && !asked {
+	retried := !outdated && job.Retry == c.ID
+	if !outdated && !asked && !retried {
 		p.log.Info("the pull request has its check", "pull", p.String(), "check", c.ID)
 		return c, nil
 	}
@@ -95,6 +101,9 @@ func (p *pull) start(ctx context.Context, job pullChanged, request store.Request
 		return c, err
 	}
 	p.log.Info("checking a pull request", "pull", p.String(), "commit", c.Ref, "check", c.ID)
+	if p.record.Retries++; !retried {
+		p.record.Retries = 0
+	}
 	if p.record.CheckID = c.ID; fresh {
 		p.record.Deliveries = append(p.record.Deliveries[max(0, len(p.record.Deliveries)-maxDeliveries+1):], job.Delivery)
 	}
