@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	check.ServeIfChild()
 	serveIfReplica()
+	testenv.Overlap()
 	os.Exit(m.Run())
 }
 
@@ -78,7 +80,8 @@ type running struct {
 
 func start(t *testing.T, options Options) running {
 	t.Helper()
-	options.Listen, options.Log = fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t)), slog.New(slog.NewTextHandler(t.Output(), nil))
+	options.Listen = fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
+	options.Log = cmp.Or(options.Log, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
