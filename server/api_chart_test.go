@@ -48,6 +48,7 @@ func (r chartRequest) json() string {
 }
 
 func TestChartCheckStoresNoSecret(t *testing.T) {
+	t.Parallel()
 	url, _ := serveDBChart(t)
 	options := Options{Data: t.TempDir(), AllowRepos: []string{url}}
 	s := startAPI(t, options)
@@ -105,6 +106,7 @@ func readAllFiles(t *testing.T, dir string) string {
 }
 
 func TestChartCheckRefusals(t *testing.T) {
+	t.Parallel()
 	url, dir := serveDBChart(t)
 	s := startIdle(t, Options{AllowRepos: []string{url + "/", "file://" + filepath.ToSlash(dir) + "/*"}})
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a host off the allow-list was asked") }))
@@ -151,6 +153,7 @@ func TestChartCheckRefusals(t *testing.T) {
 }
 
 func TestChartChecksAreBounded(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	stalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		<-release

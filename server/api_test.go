@@ -24,6 +24,7 @@ func (s apiClient) listed(query string) (ids []string, next string) {
 }
 
 func TestListPages(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{})
 	if ids, next := s.listed(""); len(ids) != 0 || next != "" {
 		t.Errorf("with no checks: %q, %q", ids, next)
@@ -48,6 +49,7 @@ func TestListPages(t *testing.T) {
 }
 
 func TestListFilters(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{})
 	pull := &store.Pull{Forge: "git", Project: "platform/gitops", Number: 7, Title: "More shards", Installation: 3}
 	old := create(t, s.service.store, store.Request{Repo: "file:///a", Ref: "1111", Pull: pull})
@@ -71,6 +73,7 @@ func TestListFilters(t *testing.T) {
 }
 
 func TestReportViewsAndRerun(t *testing.T) {
+	t.Parallel()
 	repo, url := newRepo(t)
 	repo.Commit(testenv.Files{"envs/prod.yaml": prodValues + "replica: 3\n"})
 	s := startAPI(t, Options{AllowRepos: []string{url}, ConfigFile: configFile(t, "publicURL: https://driftlens.example.com/")})
@@ -108,6 +111,7 @@ func TestReportViewsAndRerun(t *testing.T) {
 }
 
 func TestUnfinishedReportAndRefusedReruns(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	_, dropped := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}})
@@ -135,6 +139,7 @@ func TestUnfinishedReportAndRefusedReruns(t *testing.T) {
 }
 
 func TestRequestLog(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}})
 	got := s.call("POST", "/api/v1/checks?code=hunter2", body(store.Request{Repo: url}), requestIDHeader, "ci-42", "Authorization", "Bearer hunter2", "Cookie", "a=hunter2")

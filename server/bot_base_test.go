@@ -131,6 +131,7 @@ func testBotOneCommitTwoBases(t *testing.T, p *botProject) {
 }
 
 func TestBotOutlastsARefusedToken(t *testing.T) {
+	t.Parallel()
 	fake := forgetest.GitLab(t)
 	p := startBot(t, fake, `[{name: "*"}]`, "").newProject(t)
 	_, sha, release := p.proposeHeld()

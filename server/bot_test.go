@@ -21,7 +21,9 @@ import (
 const botStarted = "checking a pull request"
 
 func TestBot(t *testing.T) {
+	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, forge forgetest.Server) {
+		t.Parallel()
 		b := startBot(t, forge, `[{name: "*", cluster: prod}]`, "")
 		if fake, ok := forge.(interface{ LiftRateLimits() }); ok {
 			fake.LiftRateLimits() // The suite may write more than a minute allows.
@@ -258,6 +260,7 @@ func testBotForgeTrouble(t *testing.T, p *botProject, fake botFaults) {
 }
 
 func TestBotProjects(t *testing.T) {
+	t.Parallel()
 	forge := forgetest.GitHub(t)
 	library := forge.NewProject(t, map[string]string{
 		"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "chart/templates/web.yaml": botWebDeployment,
@@ -297,6 +300,7 @@ func TestBotProjects(t *testing.T) {
 }
 
 func TestBotWaitsForAFullQueue(t *testing.T) {
+	t.Parallel()
 	p := startBot(t, forgetest.GitLab(t), `[{name: "*"}]`, "queue: {limit: 1}\n").newProject(t)
 	slow, release := p.service.hold(t)
 	_, first := p.propose("first", botApp(p.CloneURL(), slow))

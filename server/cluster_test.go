@@ -12,6 +12,7 @@ import (
 )
 
 func TestChangeAndHandEditOnARealCluster(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.StartCluster(t)
 	repo, url := newRepo(t)
 	manifest := testenv.Run(t, repo.Dir, "", "helm", "template", "web", "chart", "-f", "envs/common.yaml", "-f", "envs/prod.yaml")

@@ -275,6 +275,7 @@ clusters:
 }
 
 func TestGuards(t *testing.T) {
+	t.Parallel()
 	s := newSites(t)
 	g := newGuardRepo(t, s)
 	const offline = "name: offline"

@@ -13,6 +13,7 @@ import (
 )
 
 func TestMetricsOfTheQueue(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{})
 	const noAge = "driftlens_queue_oldest_age_seconds 0\n"
 	s.metrics(`driftlens_queue_checks{status="queued"} 0`, noAge, "driftlens_database_up 1")
@@ -26,6 +27,7 @@ func TestMetricsOfTheQueue(t *testing.T) {
 }
 
 func TestMetricsHaveBoundedLabels(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{})
 	builtIn := check.Rules()[0].ID
 	findings := []report.Finding{{Rule: builtIn, Severity: report.Error, Introduced: true}, {Rule: builtIn, Severity: report.Error}}
@@ -42,6 +44,7 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 }
 
 func TestWatchesInTheAPIAndMetrics(t *testing.T) {
+	t.Parallel()
 	repo, url := newRepo(t)
 	live := testenv.Run(t, repo.Dir, "", "helm", "template", "web", "chart", "-f", "envs/common.yaml", "-f", "envs/prod.yaml", "--set", "replicas=5")
 	live = strings.Replace(live, "  name: web\n", "  name: web\n  namespace: default\n  annotations: {argocd.argoproj.io/tracking-id: 'web:apps/Deployment:default/web'}\n", 1)

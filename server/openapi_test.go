@@ -18,6 +18,7 @@ import (
 )
 
 func TestOpenAPIHasEveryRoute(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{})
 	var served, documented []string
 	for _, route := range s.service.routes().Routes() {
@@ -42,6 +43,7 @@ func TestOpenAPIHasEveryRoute(t *testing.T) {
 
 // Answers show only the fields that a test happens to fill, so the types are compared too.
 func TestOpenAPIHasEveryField(t *testing.T) {
+	t.Parallel()
 	schemas := loadOpenAPI(t).Components.Schemas
 	for name, value := range map[string]any{
 		"Report": report.Report{}, "CheckList": checkList{}, "Watch": watchView{}, "Problem": problem{},
@@ -83,6 +85,7 @@ func compareFields(t *testing.T, at string, goType reflect.Type, schema *openapi
 }
 
 func TestOpenAPIRefusesAnUndocumentedReportField(t *testing.T) {
+	t.Parallel()
 	sample, err := os.ReadFile("../report/testdata/sample.json")
 	if err != nil {
 		t.Fatal(err)

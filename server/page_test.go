@@ -68,6 +68,7 @@ func (s running) wantPage(got reply, code int, texts ...string) {
 }
 
 func TestPagesOfACheckFromTheForm(t *testing.T) {
+	t.Parallel()
 	repo, address := newRepo(t)
 	repo.Git("checkout", "-b", "change")
 	repo.Commit(testenv.Files{"envs/prod.yaml": strings.Replace(prodValues, "hello", "bonjour", 1)})
@@ -102,6 +103,7 @@ func TestPagesOfACheckFromTheForm(t *testing.T) {
 }
 
 func TestARefusedFormKeepsWhatWasEntered(t *testing.T) {
+	t.Parallel()
 	s := startIdle(t, Options{AllowRepos: []string{"https://git.example.com/*"}, ConfigFile: configFile(t, "queue: {limit: 1}")})
 	s.wantPage(s.submit("/checks", "repo", "https://other.example.com/a", "ref", "my-branch"), 403, "allow-list", "my-branch")
 	s.wantPage(s.submit("/chart-checks", "chart", "../db", "repo", "https://git.example.com/c", "values", "my: <value>"), 400, "name of a chart", "my: &lt;value&gt;")
@@ -147,6 +149,7 @@ func TestPagesNeedSignInAndAssetsDoNot(t *testing.T) {
 }
 
 func TestTheResultCacheIsBounded(t *testing.T) {
+	t.Parallel()
 	db := openStore(t, store.Options{Dir: t.TempDir()})
 	defer db.Close()
 	const text = `{"schemaVersion": 1, "verdict": "pass", "apps": []}`
@@ -170,6 +173,7 @@ func TestTheResultCacheIsBounded(t *testing.T) {
 }
 
 func TestAReportWithoutDetailStillOpens(t *testing.T) {
+	t.Parallel()
 	sample, err := os.ReadFile("../report/testdata/sample.json")
 	if err != nil {
 		t.Fatal(err)

@@ -51,6 +51,7 @@ func (s idleService) edit(id, name, from, to string) reply {
 }
 
 func TestWhatIf(t *testing.T) {
+	t.Parallel()
 	const prod, common, typed = "envs/prod.yaml", "envs/common.yaml", "correct-horse-battery"
 	repo, address := newRepo(t)
 	repo.Commit(testenv.Files{prod: prodValues + "replcas: 3\n"})
@@ -102,6 +103,7 @@ func TestWhatIf(t *testing.T) {
 }
 
 func TestWhatIfsAreBounded(t *testing.T) {
+	t.Parallel()
 	_, address := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{address}}).working()
 	id, busy, router := s.check(store.Request{Repo: address}).ID, newWhatIfs(s.service), gin.New()
@@ -115,6 +117,7 @@ func TestWhatIfsAreBounded(t *testing.T) {
 }
 
 func TestLineEndingsAloneAreNoEdit(t *testing.T) {
+	t.Parallel()
 	files := &detail.Detail{Files: []detail.File{{Name: "a", Text: "a: 1\r\n", Editable: true}, {Name: "b", Text: "a: 1\r\n", Editable: true}}}
 	edits, refusal := editsSince(files, files, map[string]string{"a": "a: 2\n", "b": "a: 1\n"})
 	if refusal != nil || len(edits) != 1 || edits[0].Name != "a" {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestRateLimitBuckets(t *testing.T) {
+	t.Parallel()
 	limit, now := newRateLimit(1, 2, 10), time.Now()
 	for i, c := range []struct {
 		client      string

@@ -13,6 +13,7 @@ import (
 )
 
 func TestCheckOfABranch(t *testing.T) {
+	t.Parallel()
 	repo, url := newRepo(t)
 	repo.Git("checkout", "-b", "change")
 	repo.Commit(testenv.Files{"envs/prod.yaml": strings.Replace(prodValues, "hello", "<script>", 1)})
@@ -38,6 +39,7 @@ func TestCheckOfABranch(t *testing.T) {
 }
 
 func TestAFolderIsReadAtItsCommit(t *testing.T) {
+	t.Parallel()
 	repo, url := newRepo(t)
 	testenv.Write(t, repo.Dir, testenv.Files{"envs/prod.yaml": "not: [yaml"})
 	if got := startAPI(t, Options{AllowRepos: []string{url}}).check(store.Request{Repo: repo.Dir}); got.Status != store.Done || got.Report.Verdict != report.Pass {
@@ -46,6 +48,7 @@ func TestAFolderIsReadAtItsCommit(t *testing.T) {
 }
 
 func TestRestart(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	_, dropped := newRepo(t)
 	options := Options{Data: t.TempDir(), AllowRepos: []string{url}}
@@ -72,6 +75,7 @@ func TestRestart(t *testing.T) {
 }
 
 func TestFullQueue(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}, ConfigFile: configFile(t, "queue: {limit: 2}")})
 	post := func(ref string) reply {
@@ -86,6 +90,7 @@ func TestFullQueue(t *testing.T) {
 }
 
 func TestShutdownEndsReadinessAndWaits(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}})
 	if got := s.call("GET", "/readyz", ""); got.code != http.StatusOK {
@@ -104,6 +109,7 @@ func TestShutdownEndsReadinessAndWaits(t *testing.T) {
 }
 
 func TestDatabaseDown(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	s := startIdle(t, Options{AllowRepos: []string{url}})
 	s.service.store.Close()
@@ -127,6 +133,7 @@ func TestDatabaseDown(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	t.Parallel()
 	_, url := newRepo(t)
 	_, other := newRepo(t)
 	forge := httptest.NewServer(http.NotFoundHandler())

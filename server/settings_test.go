@@ -44,6 +44,7 @@ func TestConfigErrors(t *testing.T) {
 }
 
 func TestCredentialsReachAPrivateRepository(t *testing.T) {
+	t.Parallel()
 	gitea := testenv.StartGitea(t)
 	repo, _ := newRepo(t)
 	url := gitea.Push(t, "gitops", repo)
@@ -57,6 +58,7 @@ func TestCredentialsReachAPrivateRepository(t *testing.T) {
 }
 
 func TestDestinations(t *testing.T) {
+	t.Parallel()
 	s, err := loadSettings(Options{ConfigFile: configFile(t, `clusters:
 - {name: prod, server: "https://prod.example.com/", snapshot: live.yaml}
 - {name: edge, snapshot: live.yaml}

@@ -62,6 +62,7 @@ func wantBrokenApp(t *testing.T, files testenv.Files, parts ...string) {
 }
 
 func TestABrokenAppDoesNotStopTheOthers(t *testing.T) {
+	t.Parallel()
 	source := func(fields string) testenv.Files {
 		return testenv.Files{"apps/bad.yaml": applicationYAML("bad", fmt.Sprintf("source: {repoURL: %q, %s}", testenv.Origin, fields))}
 	}
@@ -89,6 +90,7 @@ func TestABrokenAppDoesNotStopTheOthers(t *testing.T) {
 }
 
 func TestNothingCanRun(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, mergeFiles(webApp("web", soundValues), testenv.Files{"broken.txt": "kind: List\nitems: a: b\n"}))
 	for args, want := range map[string]string{
 		"check absent":                            "absent",
@@ -135,6 +137,7 @@ func wantClusterError(t *testing.T, kubeconfig, context string, parts ...string)
 }
 
 func TestUnreachableCluster(t *testing.T) {
+	t.Parallel()
 	const token = "token-that-must-not-be-shown"
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	server.Close()
@@ -151,5 +154,6 @@ contexts: [{name: gone, context: {cluster: gone, user: user}}]
 }
 
 func TestForbiddingCluster(t *testing.T) {
+	t.Parallel()
 	wantClusterError(t, testenv.StartCluster(t).Kubeconfig, "guest", "cannot read the cluster", "forbidden")
 }

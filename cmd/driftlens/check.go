@@ -16,6 +16,10 @@ import (
 	"github.com/driftlens/driftlens/web"
 )
 
+func reportFormats() []string { return []string{"text", "json", "markdown", "sarif", "html"} }
+
+func failLevels() []string { return []string{"error", "warning", "never"} }
+
 func newCheckCommand() *cobra.Command {
 	var (
 		input          inputFlags
@@ -27,14 +31,26 @@ func newCheckCommand() *cobra.Command {
 		Short: "Check the Argo CD Applications in a repository, or one chart",
 		Long: "Check renders every Application under PATH (a folder or a Git URL), predicts its sync, and reports what will not settle.\n\n" +
 			"It exits 0 where nothing is at or above --fail-on, 1 for findings, and 2 where an app could not be checked.",
-		Example: "  driftlens check --base origin/main\n  driftlens check clusters/prod --live cluster --context prod\n  driftlens check --comment\n" +
-			"  driftlens check --chart psmdb-db --repo https://percona.github.io/percona-helm-charts/ --version 1.16.1 -f values.yaml",
+		Example: `  # What your change does, before you push it
+  driftlens check --base origin/main
+
+  # One folder's apps against a cluster
+  driftlens check clusters/prod --live cluster --context prod
+
+  # A report for code scanning, with exit 1 for warnings too
+  driftlens check -o sarif --fail-on warning > driftlens.sarif
+
+  # In CI: check the pull request, and post the comment and status
+  driftlens check --comment
+
+  # One chart with your values
+  driftlens check --chart psmdb-db --repo https://percona.github.io/percona-helm-charts/ --version 1.16.1 -f values.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case !slices.Contains([]string{"text", "json", "markdown", "sarif", "html"}, format):
+			case !slices.Contains(reportFormats(), format):
 				return fmt.Errorf("--output is text, json, markdown, sarif or html, and not %q", format)
-			case !slices.Contains([]string{"error", "warning", "never"}, failOn):
+			case !slices.Contains(failLevels(), failOn):
 				return fmt.Errorf("--fail-on is error, warning or never, and not %q", failOn)
 			case input.options.PolicyFromBase && (input.options.Base == "" && !comment.on || input.options.Config != ""):
 				return errors.New("--policy-from-base goes with --base, and not with --config")
@@ -69,6 +85,8 @@ func newCheckCommand() *cobra.Command {
 // check also returns the report's detail, where the format shows it.
 func (f *inputFlags) check(cmd *cobra.Command, args []string, format string) (result *report.Report, more *detail.Detail, err error) {
 	err = f.with(cmd, args, func(checker *check.Checker, options check.Options) error {
+		erase := showProgress(&options)
+		defer erase()
 		if format == "html" {
 			result, more, err = checker.Examine(cmd.Context(), options)
 		} else {

@@ -20,19 +20,26 @@ func newCMPCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cmp",
 		Short: "Run as an Argo CD config management plugin",
-		Args:  cobra.NoArgs,
+		Example: `  # What Argo CD's sidecar runs
+  driftlens cmp generate
+  driftlens cmp parameters`,
+		Args: cobra.NoArgs,
 		// Help with exit 0 would reach Argo CD as an app's manifests.
 		RunE: func(*cobra.Command, []string) error { return errors.New("cmp needs a command: generate or parameters") },
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "generate",
 		Short: "Print the manifests of the current folder, by the variables that Argo CD sets",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return generateManifests(cmd) },
+		Example: `  # In a chart's folder, as Argo CD would run it
+  ARGOCD_APP_NAME=web ARGOCD_APP_NAMESPACE=shop driftlens cmp generate`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return generateManifests(cmd) },
 	}, &cobra.Command{
 		Use:   "parameters",
 		Short: "Print the plugin's parameters, for Argo CD's form",
-		Args:  cobra.NoArgs,
+		Example: `  # As JSON
+  driftlens cmp parameters`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(new(app.PluginSettings).Parameters())
 		},

@@ -25,6 +25,7 @@ func (p pluginParams) list() string {
 }
 
 func TestRenderAgreesWithThePlugin(t *testing.T) {
+	t.Parallel()
 	server := serveWebChart(t)
 	files := mergeFiles(webChart("web"), testenv.Files{
 		"web/templates/all.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: all}\ndata: {a: {{ list .Release.Namespace .Values | toJson | quote }}}\n",
@@ -52,6 +53,7 @@ func TestRenderAgreesWithThePlugin(t *testing.T) {
 }
 
 func TestPluginSourceIsTracedAndFixed(t *testing.T) {
+	t.Parallel()
 	const chart = "- {name: chart, string: /web}\n"
 	for name, c := range map[string]struct {
 		parameters, file string
@@ -80,6 +82,7 @@ func TestPluginSourceIsTracedAndFixed(t *testing.T) {
 }
 
 func TestFixAddsAValueToAPluginSource(t *testing.T) {
+	t.Parallel()
 	chart := mergeFiles(webChart("web"), testenv.Files{
 		"web/values.yaml":       "replicas: 1\nimage: web:1\nupgrade: {apply: latest}\n",
 		"web/templates/db.yaml": "apiVersion: psmdb.percona.com/v1\nkind: PerconaServerMongoDB\nmetadata: {name: a}\nspec:\n  crVersion: 1.16.1\n  image: mongo:7\n  upgradeOptions: {apply: {{ .Values.upgrade.apply }}, schedule: 0 2 * * *}\n",
@@ -94,6 +97,7 @@ func TestFixAddsAValueToAPluginSource(t *testing.T) {
 }
 
 func TestBaseSelectsAPluginSource(t *testing.T) {
+	t.Parallel()
 	pulled := fmt.Sprintf("- {name: repo, string: %q}\n- {name: chart, string: web}\n- {name: version, string: 1.0.0}\n", serveWebChart(t).URL)
 	const folder, values = "- {name: chart, string: /web}\n", "- {name: valueFiles, array: [/top.yaml]}\n"
 	for name, c := range map[string]struct {
@@ -134,6 +138,7 @@ func TestBaseSelectsAPluginSource(t *testing.T) {
 }
 
 func TestWhatFailsThePluginIsTheAppsError(t *testing.T) {
+	t.Parallel()
 	files := mergeFiles(webChart("web"), testenv.Files{"empty/README.md": "a", "web/sops.yaml": "image: ENC[x]\nsops:\n  mac: x\n"})
 	for _, c := range []struct{ dir, parameters, want string }{
 		{"web", "- {name: report, string: 'true'}\n- {name: failon, string: error}", `app.yaml:13: there is no parameter "failon"`},
@@ -148,6 +153,7 @@ func TestWhatFailsThePluginIsTheAppsError(t *testing.T) {
 }
 
 func TestThePluginsReportIsNoDrift(t *testing.T) {
+	t.Parallel()
 	files := mergeFiles(webChart("web"), testenv.Files{"web/templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n"})
 	p := asSidecar(t, pluginCopy(t, files), "web", pluginParams{"report": "true"})
 	p.env = append(p.env, "ARGOCD_APP_NAME=orders")
@@ -168,6 +174,7 @@ func TestThePluginsReportIsNoDrift(t *testing.T) {
 }
 
 func TestAPluginSourcesSecretsAreMasked(t *testing.T) {
+	t.Parallel()
 	root := testenv.Files{
 		"root/root.yaml":            applicationYAML("root", fmt.Sprintf("source: {repoURL: %q, path: .}", testenv.Origin)),
 		"web/templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: {{ .Values.word | quote }}}\n",
@@ -184,6 +191,7 @@ func TestAPluginSourcesSecretsAreMasked(t *testing.T) {
 }
 
 func TestPluginPullsFromARegistry(t *testing.T) {
+	t.Parallel()
 	g := testenv.StartGitea(t)
 	g.API(t, http.MethodPost, "/orgs", map[string]any{"username": "team", "visibility": "private"})
 	host, logins, archive := strings.TrimPrefix(g.URL, "http://"), t.TempDir(), packWebChart(t)

@@ -109,6 +109,7 @@ func wantRefusal(t *testing.T, out outcome, parts ...string) {
 }
 
 func TestPluginPrintsWhatHelmDoes(t *testing.T) {
+	t.Parallel()
 	root := pluginCopy(t, webChart("charts/web"), testenv.Files{
 		"charts/web/.argocd-source.yaml": "plugin: {name: driftlens}\n",
 		"charts/web/crds/crd.yaml":       "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: as.example.com}\n",
@@ -140,6 +141,7 @@ data:
 }
 
 func TestPluginRendersPercona(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	for _, chart := range []string{"psmdb-db", "psmdb-operator"} {
 		testenv.Run(t, root, "", "tar", "xzf", packPercona(t, testenv.PerconaCharts(t), chart+"-1.16.1", t.TempDir()))
@@ -148,6 +150,7 @@ func TestPluginRendersPercona(t *testing.T) {
 }
 
 func TestPluginRendersOtherFolders(t *testing.T) {
+	t.Parallel()
 	const manifest = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {mode: \"0755\", flag: \"on\"}\n"
 	root := pluginCopy(t, testenv.Files{
 		"base/a.yaml": manifest, "base/kustomization.yaml": "resources: [a.yaml]\n", "plain/a.yaml": manifest,
@@ -158,6 +161,7 @@ func TestPluginRendersOtherFolders(t *testing.T) {
 }
 
 func TestPluginFailsWithNoOutput(t *testing.T) {
+	t.Parallel()
 	other := testenv.NewRepo(t, testenv.Files{"kustomization.yaml": "configMapGenerator: [{name: a}]\n"})
 	root := pluginCopy(t, webChart("web"), webChart("failing"), testenv.Files{
 		"empty/README.md": "", "off/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n", "failing/templates/a.yaml": "{{ fail .Values.password }}",
@@ -196,6 +200,7 @@ func TestPluginFailsWithNoOutput(t *testing.T) {
 }
 
 func TestPluginGate(t *testing.T) {
+	t.Parallel()
 	root := pluginCopy(t, webChart("web"), testenv.Files{
 		"web/bad.yaml": errorValues, "web/typo.yaml": warningValues, "web/known.yaml": "imgae: web:2 # driftlens:ignore values/unread a script reads it\n",
 		"big/a.yaml":  "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: " + strings.Repeat("x", 300<<10) + "}\n",
@@ -222,6 +227,7 @@ func TestPluginGate(t *testing.T) {
 }
 
 func TestPluginReport(t *testing.T) {
+	t.Parallel()
 	files := mergeFiles(webChart("web"), testenv.Files{
 		"web/templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: {{ randAlpha 9 | quote }}, b: {{ .Values.licence }}}\n",
 		"web/own.yaml":              "licence: " + pluginSecret + "\nimgae: " + pluginSecret + "\n",
@@ -255,6 +261,7 @@ func TestPluginReport(t *testing.T) {
 }
 
 func TestPluginAnnouncesItsParameters(t *testing.T) {
+	t.Parallel()
 	var announced []struct{ Name, CollectionType string }
 	out := driftlens(t, t.TempDir(), pluginCommand(t, "parameters", "dynamic")...).wantExit(0)
 	const want = "[{repo string} {chart string} {version string} {valueFiles array} {values string} {set map} {releaseName string} {failOn string} {report string}]"
@@ -264,6 +271,7 @@ func TestPluginAnnouncesItsParameters(t *testing.T) {
 }
 
 func TestPluginFindsTheRootOfASubtree(t *testing.T) {
+	t.Parallel()
 	root, err := filepath.EvalSymlinks(pluginCopy(t, testenv.Files{"prod/db/a": ""}))
 	if err != nil {
 		t.Fatal(err)
@@ -277,6 +285,7 @@ func TestPluginFindsTheRootOfASubtree(t *testing.T) {
 }
 
 func TestSidecarPatchApplies(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	if err := os.CopyFS(filepath.Join(dir, "driftlens"), os.DirFS(pluginFolder)); err != nil {
 		t.Fatal(err)

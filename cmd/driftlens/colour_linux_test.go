@@ -14,6 +14,7 @@ import (
 )
 
 func TestColourOnATerminal(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, webApp("web", warningValues))
 	colour := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	for variable, want := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false, "TERM=dumb": false} {
@@ -27,14 +28,14 @@ func TestColourOnATerminal(t *testing.T) {
 	}
 }
 
-// onTerminal returns what the program prints to a pseudo-terminal.
-func onTerminal(t *testing.T, p *program, args ...string) string {
+// openTerminal returns the two ends of a pseudo-terminal. The caller closes the second.
+func openTerminal(t *testing.T) (screen, terminal *os.File) {
 	t.Helper()
 	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
 		t.Skipf("SKIPPED %s: no pseudo-terminal: %v", t.Name(), err)
 	}
-	defer screen.Close()
+	t.Cleanup(func() { screen.Close() })
 	if err := unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0); err != nil {
 		t.Fatal(err)
 	}
@@ -42,13 +43,20 @@ func onTerminal(t *testing.T, p *program, args ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return screen, terminal
+}
+
+// onTerminal returns what the program prints to a pseudo-terminal.
+func onTerminal(t *testing.T, p *program, args ...string) string {
+	t.Helper()
+	screen, terminal := openTerminal(t)
 	cmd := p.command(args...)
 	cmd.Stdout = terminal
-	err = cmd.Start()
+	err := cmd.Start()
 	if terminal.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -24,6 +24,8 @@ type commentFlags struct {
 	number                     int
 }
 
+func forgeKinds() []string { return []string{"github", "gitlab", "gitea", "forgejo"} }
+
 func (f *commentFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.on, "comment", false, "check a pull request's head, and post the comment and status; the token is $"+tokenVariable)
@@ -44,7 +46,7 @@ func (f *commentFlags) validate(cmd *cobra.Command) error {
 	switch {
 	case f.on && (changed("ref") || changed("chart")):
 		return errors.New("--comment checks the pull request's head, so it does not go with --ref or --chart")
-	case !slices.Contains([]string{"", "github", "gitlab", "gitea", "forgejo"}, f.kind):
+	case f.kind != "" && !slices.Contains(forgeKinds(), f.kind):
 		return fmt.Errorf("--forge is github, gitlab, gitea or forgejo, and not %q", f.kind)
 	}
 	return nil

@@ -45,8 +45,8 @@ func withoutToken(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(v string) bool { return strings.HasPrefix(v, tokenVariable+"=") })
 }
 
-// TestGitHubAction runs the action's own steps, as on a runner with no earlier build.
-func TestGitHubAction(t *testing.T) {
+// testGitHubAction runs the action's own steps, as on a runner with no earlier build.
+func testGitHubAction(t *testing.T, program linked) {
 	var action struct {
 		Inputs map[string]struct{ Default string }
 		Runs   struct {
@@ -59,6 +59,7 @@ func TestGitHubAction(t *testing.T) {
 	readCIFile(t, "github-action/action.yml", &action)
 	f := openPull(t, forgetest.GitHubActions(t), false, webValues(warningValues))
 	job, temp := f.job(), t.TempDir()
+	wantBuilt := program.offer(t, filepath.Join(temp, "driftlens-bin", "driftlens"))
 	folder, err := filepath.Abs("../../deploy/github-action")
 	if err != nil {
 		t.Fatal(err)
@@ -77,7 +78,7 @@ func TestGitHubAction(t *testing.T) {
 		}
 		env := withoutToken(job.env)
 		if step.Env == nil {
-			env = os.Environ() // Building needs Go's settings and caches.
+			env = append(os.Environ(), goFlags) // Building needs Go's settings and caches.
 		}
 		env = append(env, "GITHUB_ACTION_PATH="+folder, "RUNNER_TEMP="+temp, "GITHUB_OUTPUT="+filepath.Join(temp, "output"))
 		for variable, text := range step.Env {
@@ -93,6 +94,7 @@ func TestGitHubAction(t *testing.T) {
 		}
 		last = runStep(job, env, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
 	}
+	wantBuilt()
 	log := regexp.MustCompile(`(?s)^::stop-commands::(\w{32})\n.*imgae.*\n::(\w+)::\n$`).FindStringSubmatch(last.wantExit(1).stdout)
 	if log == nil || log[1] != log[2] {
 		t.Errorf("the runner's commands are not off around the report in %s", last)
@@ -104,6 +106,7 @@ func TestGitHubAction(t *testing.T) {
 }
 
 func TestGitLabJob(t *testing.T) {
+	t.Parallel()
 	var file struct {
 		Driftlens struct {
 			Variables map[string]string

@@ -115,7 +115,9 @@ func withSummary(p *program) func() string {
 }
 
 func TestCommentFromCI(t *testing.T) {
+	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, s forgetest.Server) {
+		t.Parallel()
 		if s.Account().AppID != 0 {
 			s = forgetest.GitHubActions(t) // In CI, the App is that of the workflow's token.
 		}
@@ -155,6 +157,7 @@ func TestCommentFromCI(t *testing.T) {
 }
 
 func TestCommentChecksTheHeadAndNotTheMerge(t *testing.T) {
+	t.Parallel()
 	s := forgetest.GitHubActions(t)
 	const middle = "# a\n# b\n# c\n# d\n"
 	project := s.NewProject(t, webApp("web", middle+soundValues))
@@ -166,6 +169,7 @@ func TestCommentChecksTheHeadAndNotTheMerge(t *testing.T) {
 }
 
 func TestCommentReadsPolicyFromTheBase(t *testing.T) {
+	t.Parallel()
 	f := openPull(t, forgetest.GitLab(t), false, webValues(warningValues))
 	rule := f.job().run("check", "--comment", "-o", "json").wantExit(0).app("web").Findings[0].Rule
 	f.wantPosted("success", "driftlens: warn")
@@ -177,6 +181,7 @@ func TestCommentReadsPolicyFromTheBase(t *testing.T) {
 }
 
 func TestCommentGivesAForkNoPrivateSource(t *testing.T) {
+	t.Parallel()
 	s := forgetest.GitHubActions(t)
 	private := s.NewProject(t, testenv.Files{"map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: plans}\ndata: {next: confidential}\n"})
 	change := testenv.Files{"apps/plans.yaml": applicationYAML("plans", fmt.Sprintf("source: {repoURL: %q, path: .}", private.CloneURL()))}
@@ -193,6 +198,7 @@ func TestCommentGivesAForkNoPrivateSource(t *testing.T) {
 }
 
 func TestCommentWaitsOutShortTroubles(t *testing.T) {
+	t.Parallel()
 	s := forgetest.GitHubActions(t)
 	f := openPull(t, s, false, webValues(errorValues))
 	s.Limit(1, time.Second)
@@ -206,6 +212,7 @@ func TestCommentWaitsOutShortTroubles(t *testing.T) {
 }
 
 func TestCommentWithAReadOnlyToken(t *testing.T) {
+	t.Parallel()
 	s := forgetest.GitHubActions(t)
 	s.ReadOnly()
 	for _, c := range []struct {
@@ -228,6 +235,7 @@ func TestCommentWithAReadOnlyToken(t *testing.T) {
 }
 
 func TestCommentRefuses(t *testing.T) {
+	t.Parallel()
 	const flags = "--comment --forge gitea --forge-url http://127.0.0.1:1 "
 	dir := t.TempDir()
 	for args, want := range map[string]string{

@@ -9,6 +9,7 @@ import (
 )
 
 func TestExitCodes(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		values  string
 		verdict report.Verdict
@@ -37,6 +38,7 @@ func TestExitCodes(t *testing.T) {
 }
 
 func TestOnlyIntroducedFindingsCount(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, webApp("web", soundValues))
 	testenv.Write(t, repo.Dir, testenv.Files{"values/web.yaml": errorValues})
 	out := driftlens(t, repo.Dir, "check", "--base", "main", "-o", "json").wantExit(1)
@@ -53,6 +55,7 @@ func TestOnlyIntroducedFindingsCount(t *testing.T) {
 }
 
 func TestPipedOutputIsPlainAndRepeatable(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, mergeFiles(webApp("web", errorValues), webApp("shop", warningValues)))
 	for _, format := range []string{"text", "json", "markdown", "sarif"} {
 		t.Run(format, func(t *testing.T) {

@@ -26,6 +26,11 @@ func newDemoCommand() *cobra.Command {
 		Short: "Check a built-in example, with no cluster and no network",
 		Long: "Demo runs a real check of the repository in examples/demo against a snapshot of its cluster. Both are built into the program.\n\n" +
 			"With --serve it shows the check in the web pages until it is interrupted. That needs git.",
+		Example: `  # Print the report
+  driftlens demo
+
+  # Open it in the browser
+  driftlens demo --serve`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("listen") && !serve {
@@ -79,8 +84,9 @@ func runDemo(cmd *cobra.Command, dir string) error {
 	cmd.PrintErr(demoIntroduction)
 	checker := check.New(0, 0)
 	defer checker.Close()
+	erase := showProgress(&options)
 	result, err := checker.Run(cmd.Context(), options)
-	if err != nil {
+	if erase(); err != nil {
 		return err
 	}
 	result.Repo = examples.RepoURL // The temporary folder's name would mean nothing to the reader.

@@ -40,6 +40,7 @@ func startDemo(t *testing.T, p *program) (*exec.Cmd, string) {
 }
 
 func TestDemoServes(t *testing.T) {
+	t.Parallel()
 	temporary := t.TempDir()
 	p := newProgram(t, t.TempDir(), "TMPDIR="+temporary)
 	cmd, page := startDemo(t, p)
@@ -96,6 +97,7 @@ func TestDemoServes(t *testing.T) {
 }
 
 func TestDemoRefusesToServe(t *testing.T) {
+	t.Parallel()
 	wantText(t, driftlens(t, t.TempDir(), "demo", "--serve", "--listen", ":0").wantExit(2).stderr, "loopback")
 	wantText(t, driftlens(t, t.TempDir(), "demo", "--listen", "127.0.0.1:0").wantExit(2).stderr, "goes with --serve")
 	wantText(t, newProgram(t, t.TempDir(), "PATH=").run("demo", "--serve").wantExit(2).stderr, "needs git")

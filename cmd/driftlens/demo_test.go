@@ -13,6 +13,7 @@ import (
 )
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	// With an empty PATH there is no git, helm or kubectl to lean on.
 	dir, temporary := t.TempDir(), t.TempDir()
 	p := newProgram(t, dir, "PATH=", "TMPDIR="+temporary)
@@ -31,6 +32,7 @@ func TestDemo(t *testing.T) {
 }
 
 func TestDemoInsideAWorkTree(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, testenv.Files{"tmp/keep": ""})
 	inside := newProgram(t, t.TempDir(), "PATH=", "TMPDIR="+filepath.Join(repo.Dir, "tmp")).run("demo").wantExit(0)
 	if outside := driftlens(t, t.TempDir(), "demo"); inside.stdout != outside.stdout {
@@ -39,6 +41,7 @@ func TestDemoInsideAWorkTree(t *testing.T) {
 }
 
 func TestHTMLReport(t *testing.T) {
+	t.Parallel()
 	dir, mirror := copyExample(t, examples.Repo)
 	out := driftlens(t, dir, "check", "-o", "html", "--live", examplePath(t, examples.Snapshot), mirror).wantExit(1)
 	wantText(t, out.stdout, "<html", "psmdb/issuer-panic", "LOG_LEVEL", "sharding")
@@ -81,6 +84,7 @@ func wantIssuerAndTypo(t *testing.T, out outcome) {
 }
 
 func TestDemoFindingsFollowTheValues(t *testing.T) {
+	t.Parallel()
 	dir, mirror := copyExample(t, examples.Repo)
 	args := []string{"check", "-o", "json", "--fail-on", "warning", "--live", examplePath(t, examples.Snapshot), mirror}
 	out := driftlens(t, dir, args...).wantExit(1)
@@ -97,6 +101,7 @@ func TestDemoFindingsFollowTheValues(t *testing.T) {
 }
 
 func TestPerconaExample(t *testing.T) {
+	t.Parallel()
 	clone, charts := testenv.PerconaCharts(t), t.TempDir()
 	for _, tag := range []string{"psmdb-operator-1.16.1", "psmdb-db-1.16.1"} {
 		packPercona(t, clone, tag, charts)

@@ -76,6 +76,7 @@ func (c ownChart) pod() object.Object { return c["Deployment"].Map("spec", "temp
 func (c ownChart) container() object.Object { return c.pod().Maps("spec", "containers")[0] }
 
 func TestOwnChartPassesTheCheck(t *testing.T) {
+	t.Parallel()
 	for name, values := range map[string]string{"sqlite": "", "postgresql": ownPostgresValues} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -91,6 +92,7 @@ func TestOwnChartPassesTheCheck(t *testing.T) {
 }
 
 func TestOwnChartFollowsItsValues(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name, values, strategy string
 		has, lacks             []string
@@ -123,6 +125,7 @@ func TestOwnChartFollowsItsValues(t *testing.T) {
 }
 
 func TestOwnChartRestartsForItsConfigurationAlone(t *testing.T) {
+	t.Parallel()
 	before := renderOwnChart(t, "").pod()
 	for values, restarts := range map[string]bool{"config: {keepReports: 24h}": true, "files: {ca.pem: text}": true, "service: {port: 8080}": false} {
 		if got := !object.Equal(before, renderOwnChart(t, values).pod()); got != restarts {
@@ -132,6 +135,7 @@ func TestOwnChartRestartsForItsConfigurationAlone(t *testing.T) {
 }
 
 func TestOwnChartHasMemoryForItsRenders(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"":                                   fmt.Sprintf("%dMi", 1024+2*check.DefaultRenderMemory>>20),
 		"renderProcesses: 4":                 fmt.Sprintf("%dMi", 1024+4*check.DefaultRenderMemory>>20),
@@ -144,6 +148,7 @@ func TestOwnChartHasMemoryForItsRenders(t *testing.T) {
 }
 
 func TestOwnChartRefusesWhatCannotWork(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string]string{
 		"config: {tokens: []}":               "set config.tokens or config.oidc",
 		"replicas: 2":                        "SQLite serves one replica",

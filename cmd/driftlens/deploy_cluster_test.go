@@ -84,6 +84,7 @@ func (c installedChart) awaitRight(t *testing.T, want bool, resource, namespace 
 }
 
 func TestOwnChartInACluster(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "helm")
 	c := installedChart{Cluster: testenv.StartCluster(t)}
 	c.Kubectl(t, ownClusterSetUp, "apply", "-f", "-")

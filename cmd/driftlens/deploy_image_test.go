@@ -103,16 +103,22 @@ func buildOverlay(t *testing.T, stage dockerStage) string {
 	return filepath.Join(dir, "overlay.json")
 }
 
-func TestDockerfileBuildsAProgramThatRuns(t *testing.T) {
+func testDockerfileBuildsAProgramThatRuns(t *testing.T, program linked) {
 	build, image := dockerStages(t)
 	i := slices.IndexFunc(build["RUN"], func(command string) bool { return strings.Contains(command, "go build") })
 	if i < 0 {
 		t.Fatal("the Dockerfile does not run go build")
 	}
 	out := t.TempDir()
+	wantBuilt := program.offer(t, filepath.Join(out, "driftlens"))
 	testenv.Run(t, projectPath(t, ""), "", "env", "GOFLAGS=-buildvcs=false -overlay="+buildOverlay(t, build),
-		"TARGETOS="+runtime.GOOS, "TARGETARCH="+runtime.GOARCH, "OUT="+out,
+		"TARGETOS="+runtime.GOOS, "TARGETARCH="+runtime.GOARCH, "VERSION="+releaseVersion, "OUT="+out,
 		"sh", "-c", strings.ReplaceAll(build["RUN"][i], " /out/", ` "$OUT"/`))
+	wantBuilt()
+	if !slices.Contains(strings.Fields(strings.Join(build["ARG"], " ")), "VERSION") {
+		t.Errorf("the build takes no VERSION: %q", build["ARG"])
+	}
+	wantText(t, testenv.Run(t, out, "", "env", "-i", "./driftlens", "version"), "driftlens "+releaseVersion)
 	if !slices.Contains(image["COPY"], "--from=build /out/driftlens /usr/local/bin/driftlens") {
 		t.Errorf("the image does not take the program: %q", image["COPY"])
 	}
@@ -121,6 +127,7 @@ func TestDockerfileBuildsAProgramThatRuns(t *testing.T) {
 }
 
 func TestDockerfileAgreesWithTheProject(t *testing.T) {
+	t.Parallel()
 	build, image := dockerStages(t)
 	for _, line := range projectLines(t, "go.mod") {
 		if version, ok := strings.CutPrefix(line, "go "); ok {

@@ -89,6 +89,7 @@ func (c installedChart) runPod(t *testing.T, chart ownChart, secrets podSecrets)
 		if first, _, _ := strings.Cut(log.String(), "\n"); !cmd.ProcessState.Success() || !json.Valid([]byte(first)) {
 			t.Errorf("want logs in JSON and a clean exit on SIGTERM, got %s", cmd.ProcessState)
 		}
+		wantText(t, log.String(), `"msg":"started","version":`)
 		if t.Failed() {
 			t.Logf("the service's log:\n%s", &log)
 		}

@@ -26,8 +26,12 @@ func newFixCommand() *cobra.Command {
 		Long: "Fix prints each patch that a check with it applied has borne out, and the choices where the cure is a decision.\n" +
 			"With --write it applies the patches to the work tree: all of them, or none.\n\n" +
 			"It exits 0, or 2 where it could not run or an app could not be checked.",
-		Example: "  driftlens fix\n  driftlens fix --base origin/main --rule values/unread --write",
-		Args:    cobra.MaximumNArgs(1),
+		Example: `  # Read the patches
+  driftlens fix
+
+  # Apply those of one rule, in the apps that your change affects
+  driftlens fix --base origin/main --rule values/unread --write`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, id := range ruleIDs {
 				if !slices.ContainsFunc(check.Rules(), func(rule rules.Rule) bool { return rule.ID == id }) {
@@ -38,13 +42,13 @@ func newFixCommand() *cobra.Command {
 				return errors.New("--write needs a work tree, so it does not go with a URL or --ref")
 			}
 			return input.with(cmd, args, func(checker *check.Checker, options check.Options) (err error) {
-				result := &check.Fixed{}
+				result, erase := &check.Fixed{}, showProgress(&options)
 				if write {
 					result, err = checker.Fix(cmd.Context(), options, ruleIDs)
 				} else {
 					result.Left, err = checker.Run(cmd.Context(), options)
 				}
-				if err != nil {
+				if erase(); err != nil {
 					return err
 				}
 				return printFixes(cmd.OutOrStdout(), result, ruleIDs)

@@ -25,6 +25,7 @@ func webWith(name, helm string) testenv.Files {
 }
 
 func TestFixPatchesApply(t *testing.T) {
+	t.Parallel()
 	const login = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {a: {{ .Values.password | quote }}, b: {{ .Values.pin | quote }}}\n"
 	for name, values := range map[string]string{
 		"plain":            "# one\n# two\n# three\n# four\nimgae: web:2 # why\nreplicas: 2\n",
@@ -56,6 +57,7 @@ func TestFixPatchesApply(t *testing.T) {
 }
 
 func TestFixWritesEveryKindOfValues(t *testing.T) {
+	t.Parallel()
 	set := `apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata: {name: set, namespace: argocd}
@@ -96,6 +98,7 @@ spec:
 }
 
 func TestFixOffersNothingUnsafe(t *testing.T) {
+	t.Parallel()
 	const guarded = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {tls: {{ .Values.tls.enabled | quote }}}\n"
 	for name, files := range map[string]testenv.Files{
 		"the cure fails to apply": webApp("web", "replicsa: -1\n"),
@@ -116,6 +119,7 @@ func TestFixOffersNothingUnsafe(t *testing.T) {
 }
 
 func TestFixMasksAChangedSecret(t *testing.T) {
+	t.Parallel()
 	const login = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {a: {{ .Values.dbPassword | quote }}}\n"
 	repo := testenv.NewRepo(t, mergeFiles(webApp("web", "db_password: hunter2\n"), testenv.Files{"charts/web/templates/login.yaml": login}))
 	out := driftlens(t, repo.Dir, "fix", "--write").wantExit(0).stdout
@@ -126,6 +130,7 @@ func TestFixMasksAChangedSecret(t *testing.T) {
 }
 
 func TestFixWithBaseSaysWhatRestarts(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, webApp("web", soundValues))
 	testenv.Write(t, repo.Dir, testenv.Files{"values/web.yaml": warningValues})
 	wantText(t, driftlens(t, repo.Dir, "fix", "--base", "main", "--write", "--rule", "values/helm4").wantExit(0).stdout, "Nothing to fix")
@@ -133,6 +138,7 @@ func TestFixWithBaseSaysWhatRestarts(t *testing.T) {
 }
 
 func TestFixEditsAChartsValuesFiles(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testenv.Write(t, dir, mergeFiles(webChart("web"), testenv.Files{"a.yaml": "replicsa: 2\n", "b.yaml": "imgae: web:2\n"}))
 	driftlens(t, dir, "fix", "--chart", "web", "-f", "a.yaml", "-f", "./b.yaml", "--write").wantExit(0)
@@ -141,6 +147,7 @@ func TestFixEditsAChartsValuesFiles(t *testing.T) {
 }
 
 func TestFixRefusesWhatItCannotWrite(t *testing.T) {
+	t.Parallel()
 	repo := testenv.NewRepo(t, webApp("web", warningValues))
 	for want, args := range map[string][]string{
 		"--ref":   {"--ref", "main"},

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -28,22 +27,16 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 
 func main() {
 	check.ServeIfChild()
+	if os.Getenv("GOGC") == "" {
+		paceGC()
+	}
 	os.Exit(run(os.Args[1:]))
 }
 
 func run(args []string) int {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200) // A check is short, and mostly allocates.
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	root := &cobra.Command{
-		Use:           "driftlens",
-		Short:         "Check whether a GitOps change will settle, and find the value at fault",
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.AddCommand(newCheckCommand(), newFixCommand(), newRenderCommand(), newSnapshotCommand(), newRulesCommand(), newDemoCommand(), newServeCommand(), newCMPCommand())
+	root := newRootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -55,6 +48,29 @@ func run(args []string) int {
 		fmt.Fprintln(os.Stderr, "driftlens:", printable(line))
 	}
 	return int(exitError)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "driftlens",
+		Short: "Check whether a GitOps change will settle, and find the value at fault",
+		Example: `  # See a report, with no cluster and no network
+  driftlens demo
+
+  # Check your change against the base branch and the cluster
+  driftlens check --base origin/main --live cluster`,
+		Version:       ownVersions().String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("{{.Version}}")
+	root.SetUsageFunc(printUsage)
+	addGroup(root, "Check a change", newCheckCommand(), newFixCommand(), newDemoCommand())
+	addGroup(root, "See what a check is made of", newRenderCommand(), newSnapshotCommand(), newRulesCommand())
+	addGroup(root, "Run for a team", newServeCommand(), newCMPCommand())
+	root.AddCommand(newVersionCommand())
+	addCompletion(root)
+	return root
 }
 
 // printable keeps text from a repository from steering the terminal.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/driftlens/driftlens/internal/check"
+	"github.com/driftlens/driftlens/internal/testenv"
 	"github.com/driftlens/driftlens/report"
 )
 
@@ -23,6 +25,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(actAsProgram) != "" {
 		os.Exit(run(os.Args[1:]))
 	}
+	testenv.Overlap()
 	m.Run()
 }
 
@@ -31,13 +34,15 @@ type program struct {
 	t         *testing.T
 	dir, home string
 	env       []string
+	// path is that of an installed driftlens, to run in place of the test binary.
+	path string
 }
 
 // newProgram takes variables as NAME=VALUE. None of the developer's own, such as a kubeconfig or a login, is passed on.
 func newProgram(t *testing.T, dir string, env ...string) *program {
 	t.Helper()
 	home := t.TempDir()
-	return &program{t, dir, home, append([]string{
+	return &program{t: t, dir: dir, home: home, env: append([]string{
 		actAsProgram + "=1", "PATH=" + os.Getenv("PATH"), "TERM=xterm", "TMPDIR=" + os.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
 		"HOME=" + home, "XDG_CACHE_HOME=" + filepath.Join(home, "cache"), "XDG_CONFIG_HOME=" + filepath.Join(home, "config"),
 	}, env...)}
@@ -50,7 +55,7 @@ func (p *program) command(args ...string) *exec.Cmd {
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	cmd := exec.CommandContext(p.t.Context(), self, args...)
+	cmd := exec.CommandContext(p.t.Context(), cmp.Or(p.path, self), args...)
 	cmd.Dir, cmd.Env = p.dir, slices.Clone(p.env)
 	return cmd
 }

@@ -56,6 +56,7 @@ func packPercona(t *testing.T, clone, tag, dir string) string {
 }
 
 func TestPerconaChartsRenderAsInHelm(t *testing.T) {
+	t.Parallel()
 	clone, helm := testenv.PerconaCharts(t), testenv.Program(t, "helm")
 	tags := perconaTags(t, clone)
 	checker := check.New(0, 0)

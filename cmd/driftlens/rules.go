@@ -23,10 +23,14 @@ const rewriteReference = "go run ./cmd/driftlens rules -o markdown > docs/rules.
 func newRulesCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use:     "rules [ID]",
-		Short:   "List the rules, or explain one",
-		Example: "  driftlens rules\n  driftlens rules values/unread",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "rules [ID]",
+		Short: "List the rules, or explain one",
+		Example: `  # List them
+  driftlens rules
+
+  # What one finds, and the remedy
+  driftlens rules values/unread`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, err := describeRules(format, strings.Join(args, ""))
 			if err == nil {

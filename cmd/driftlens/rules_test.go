@@ -10,6 +10,7 @@ import (
 )
 
 func TestRuleReferenceIsCurrent(t *testing.T) {
+	t.Parallel()
 	written, err := os.ReadFile("../../docs/rules.md")
 	if err != nil || string(written) != driftlens(t, ".", "rules", "-o", "markdown").wantExit(0).stdout {
 		t.Errorf("docs/rules.md is stale; run: %s", rewriteReference)
@@ -17,6 +18,7 @@ func TestRuleReferenceIsCurrent(t *testing.T) {
 }
 
 func TestEveryRuleIsListedAndExplained(t *testing.T) {
+	t.Parallel()
 	table := driftlens(t, ".", "rules").wantExit(0).stdout
 	for _, rule := range check.Rules() {
 		if rule.Summary == "" || rule.Doc == "" || rule.Remedy == "" || len(rule.Effects) == 0 {
@@ -33,6 +35,7 @@ func TestEveryRuleIsListedAndExplained(t *testing.T) {
 }
 
 func TestRulesAndPolicyRefuseBadInput(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testenv.Write(t, dir, testenv.Files{
 		"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",

@@ -11,10 +11,12 @@ import (
 func newSnapshotCommand() *cobra.Command {
 	var input inputFlags
 	cmd := &cobra.Command{
-		Use:     "snapshot [PATH]",
-		Short:   "Print the live state that a check of these apps reads, without Secret values",
-		Example: "  driftlens snapshot --context prod > prod.yaml\n  driftlens check --live prod.yaml",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "snapshot [PATH]",
+		Short: "Print the live state that a check of these apps reads, without Secret values",
+		Example: `  # Record a cluster, and check against the record where there is no access
+  driftlens snapshot --context prod > prod.yaml
+  driftlens check --live prod.yaml`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return input.with(cmd, args, func(checker *check.Checker, options check.Options) error {
 				if options.Live == nil {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAPinnedChartIsCheckedFromTheCache(t *testing.T) {
+	t.Parallel()
 	server := serveWebChart(t)
 	repo := testenv.NewRepo(t, mergeFiles(packagedWebApp("web", server.URL, "1.0.0", testenv.Origin), testenv.Files{"values/web.yaml": warningValues}))
 	p := newProgram(t, repo.Dir)
@@ -27,6 +28,7 @@ func TestAPinnedChartIsCheckedFromTheCache(t *testing.T) {
 }
 
 func TestPrivateRegistryAndValues(t *testing.T) {
+	t.Parallel()
 	g := testenv.StartGitea(t)
 	g.API(t, http.MethodPost, "/orgs", map[string]any{"username": "team", "visibility": "private"})
 	host, logins := strings.TrimPrefix(g.URL, "http://"), t.TempDir()

@@ -19,6 +19,7 @@ const (
 )
 
 func TestWebUI(t *testing.T) {
+	t.Parallel()
 	cmd, check := startDemo(t, newProgram(t, t.TempDir()))
 	t.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
 	service, _, _ := strings.Cut(check, "/checks/")
@@ -190,6 +191,7 @@ func testRefusedForms(t *testing.T, tab *browser.Tab, service, check string) {
 }
 
 func TestTheHTMLFileWorksInABrowser(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, examples.Files); err != nil {
 		t.Fatal(err)
