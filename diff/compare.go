@@ -26,7 +26,7 @@ type Comparison struct {
 
 // Compare diffs a tracked target against its live object.
 func (a *App) Compare(target, live object.Object) Comparison {
-	c := a.memos.comparisons.get(target, live, a.schemas.crd(target), a.compare)
+	c := a.memos.comparisons.get(target, withoutTimes(live), a.schemas.crd(target), func() Comparison { return a.compare(target, live) })
 	c.Changes, c.Hidden, c.Refusals = slices.Clone(c.Changes), slices.Clone(c.Hidden), slices.Clone(c.Refusals)
 	return c
 }

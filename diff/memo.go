@@ -29,7 +29,7 @@ type answer[V any] struct {
 	value             V
 }
 
-func (m *memo[V]) get(target, live, crd object.Object, compute func(target, live object.Object) V) V {
+func (m *memo[V]) get(target, live, crd object.Object, compute func() V) V {
 	key := target.Key()
 	m.mu.Lock()
 	known := m.answers[key]
@@ -39,7 +39,7 @@ func (m *memo[V]) get(target, live, crd object.Object, compute func(target, live
 			return a.value
 		}
 	}
-	value := compute(target, live)
+	value := compute()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.answers == nil {
@@ -48,6 +48,19 @@ func (m *memo[V]) get(target, live, crd object.Object, compute func(target, live
 	// The first answers are those for the change itself, which are asked for most.
 	m.answers[key] = append(slices.Clone(known[:min(len(known), answersKept-1)]), answer[V]{target, live, crd, value})
 	return value
+}
+
+// withoutTimes leaves out when each manager wrote. No comparison reads that, and it is all that tells the
+// prediction of an idle sync from the live object.
+func withoutTimes(live object.Object) object.Object {
+	var entries []any
+	for _, entry := range live.Maps("metadata", "managedFields") {
+		entries = append(entries, map[string]any(entry.With(nil, "time")))
+	}
+	if entries == nil {
+		return live
+	}
+	return live.With(entries, "metadata", "managedFields")
 }
 
 // Reuse makes the app share its answers with another, if both compare and sync alike. It is the last step of setting up.

@@ -33,7 +33,7 @@ type Outcome struct {
 
 // Sync predicts what the API server stores when Argo CD syncs a tracked target over live, which is nil for a creation.
 func (a *App) Sync(target, live object.Object) Outcome {
-	out := a.memos.outcomes.get(target, live, a.schemas.crd(target), a.sync)
+	out := a.memos.outcomes.get(target, live, a.schemas.crd(target), func() Outcome { return a.sync(target, live) })
 	out.Refusals, out.Dropped = slices.Clone(out.Refusals), slices.Clone(out.Dropped)
 	return out
 }
