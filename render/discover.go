@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -43,49 +45,70 @@ func mentionsApplication(data []byte) bool {
 	return bytes.Contains(text, []byte("argoproj.io/")) && applicationKind.Match(text)
 }
 
+// scan reads on all cores, as it is the first thing that a check of a large repository waits for.
 func scan(files fs.FS, dir string) (search, error) {
-	var s search
-	charts := map[string]bool{}
+	var names []string
+	var regular []bool
 	err := fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil && name == dir:
 			return err
 		case err != nil, entry.IsDir() && entry.Name() == "node_modules":
 			return fs.SkipDir // A submodule that cannot be read fails the apps that use it.
-		case entry.IsDir():
-			return nil
-		}
-		isKustomization := strings.EqualFold(strings.TrimSuffix(entry.Name(), path.Ext(name)), "kustomization")
-		chart := chartAround(files, name)
-		if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) && !isKustomization && chart == "" {
-			return nil
-		}
-		switch data, err := fs.ReadFile(files, name); {
-		case err != nil:
-			// A symlink may lead to a folder or nowhere, and a file that it does lead to is found in its own place.
-			if entry.Type().IsRegular() {
-				s.Unread = append(s.Unread, fmt.Sprintf("%s was not searched for Applications: %v", name, err))
-			}
-		case isKustomization:
-			if transforms.Match(data) {
-				s.Kustomizations = append(s.Kustomizations, path.Dir(name))
-			} else {
-				s.Plain = append(s.Plain, path.Dir(name))
-			}
-		case entry.Name() == "Chart.yaml" && bytes.Contains(data, []byte("name: argocd-apps")):
-			charts[path.Dir(name)] = true
-		case !yamlpos.IsUTF16(data) && bytes.IndexByte(data, 0) >= 0 && mentionsApplication(bytes.ReplaceAll(data, []byte{0}, nil)) && !mentionsApplication(data):
-			s.Unread = append(s.Unread, name+" holds an Application, but is UTF-16 without a byte order mark; save it as UTF-8")
-		case !mentionsApplication(data):
-		case chart != "":
-			charts[chart] = true
-		default:
-			s.Files = append(s.Files, name)
+		case !entry.IsDir():
+			names, regular = append(names, name), append(regular, entry.Type().IsRegular())
 		}
 		return nil
 	})
-	s.Charts = object.SortedKeys(charts)
+	parts := make([]search, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for part := range parts {
+		group.Go(func() {
+			for i := part * len(names) / len(parts); i < (part+1)*len(names)/len(parts); i++ {
+				parts[part].add(files, names[i], regular[i])
+			}
+		})
+	}
+	group.Wait()
+	var s search
+	for _, part := range parts {
+		s.Unread, s.Files, s.Charts = append(s.Unread, part.Unread...), append(s.Files, part.Files...), append(s.Charts, part.Charts...)
+		s.Kustomizations, s.Plain = append(s.Kustomizations, part.Kustomizations...), append(s.Plain, part.Plain...)
+	}
+	slices.Sort(s.Charts)
+	s.Charts = slices.Compact(s.Charts)
 	return s, err
+}
+
+// add puts a file, or its folder or chart, on the list where it belongs, if any.
+func (s *search) add(files fs.FS, name string, regular bool) {
+	isKustomization := strings.EqualFold(strings.TrimSuffix(path.Base(name), path.Ext(name)), "kustomization")
+	chart := chartAround(files, name)
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) && !isKustomization && chart == "" {
+		return
+	}
+	switch data, err := fs.ReadFile(files, name); {
+	case err != nil:
+		// A symlink may lead to a folder or nowhere, and a file that it does lead to is found in its own place.
+		if regular {
+			s.Unread = append(s.Unread, fmt.Sprintf("%s was not searched for Applications: %v", name, err))
+		}
+	case isKustomization:
+		if transforms.Match(data) {
+			s.Kustomizations = append(s.Kustomizations, path.Dir(name))
+		} else {
+			s.Plain = append(s.Plain, path.Dir(name))
+		}
+	case path.Base(name) == "Chart.yaml" && bytes.Contains(data, []byte("name: argocd-apps")):
+		s.Charts = append(s.Charts, path.Dir(name))
+	case !yamlpos.IsUTF16(data) && bytes.IndexByte(data, 0) >= 0 && mentionsApplication(bytes.ReplaceAll(data, []byte{0}, nil)) && !mentionsApplication(data):
+		s.Unread = append(s.Unread, name+" holds an Application, but is UTF-16 without a byte order mark; save it as UTF-8")
+	case !mentionsApplication(data):
+	case chart != "":
+		s.Charts = append(s.Charts, chart)
+	default:
+		s.Files = append(s.Files, name)
+	}
 }
 
 // chartAround returns the outermost chart whose templates hold the file, or "".

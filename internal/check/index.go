@@ -20,10 +20,11 @@ import (
 	"github.com/driftlens/driftlens/internal/source"
 )
 
-// memory is a run's use of the index. Its methods work on nil, which stands for a run without one.
+// memory is a run's use of the index. It is nil for a run without one.
 type memory struct {
-	*appindex.Index
-	name string
+	// index is decoded while the repository is searched.
+	index func() *appindex.Index
+	name  string
 	// settings holds, by cluster, the digest of all in a request but the app.
 	settings sync.Map
 }
@@ -35,7 +36,9 @@ func (r *run) openIndex(dir string) {
 	}
 	if build := buildID(); build != "" {
 		name := fmt.Sprintf("index %s %q %q %q %d %d", build, r.checkout.Name, r.checkout.Dir, dir, r.Sources.URLTime, r.spending.renderMemory)
-		r.memory = &memory{Index: appindex.Decode(r.session.Recall(name)), name: name}
+		data := r.session.Recall(name)
+		r.memory = &memory{index: sync.OnceValue(func() *appindex.Index { return appindex.Decode(data) }), name: name}
+		go r.memory.index()
 	}
 }
 
@@ -43,7 +46,7 @@ func (m *memory) save(session *source.Session) {
 	if m == nil {
 		return
 	}
-	if data := m.Encode(); data != nil {
+	if data := m.index().Encode(); data != nil {
 		session.Remember(m.name, data)
 	}
 }
@@ -96,14 +99,14 @@ func (n *node) recallSurvey(ctx context.Context) {
 	if !n.indexable() {
 		return
 	}
-	if facts, ok := n.side.run.memory.Find(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources})); ok {
+	if facts, ok := n.side.run.memory.index().Find(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources})); ok {
 		n.survey.CompareAndSwap(nil, n.side.newSurvey(ctx, facts.Reads))
 	}
 }
 
 func (n *node) rememberSurvey(ctx context.Context, reads []rendered.Surveyed) {
 	if n.indexable() {
-		n.side.run.memory.Add(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources}), appindex.Facts{Reads: storable(reads)})
+		n.side.run.memory.index().Add(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources}), appindex.Facts{Reads: storable(reads)})
 	}
 }
 
@@ -112,7 +115,7 @@ func (n *node) recallOutline(ctx context.Context) *rendered.Result {
 	if !n.indexable() {
 		return nil
 	}
-	facts, ok := n.side.run.memory.Find(n.renderQuestion(ctx), n.side.renderAnswers.from(ctx, n.side.sources))
+	facts, ok := n.side.run.memory.index().Find(n.renderQuestion(ctx), n.side.renderAnswers.from(ctx, n.side.sources))
 	if !ok {
 		return nil
 	}
@@ -138,7 +141,7 @@ func (n *node) rememberOutline(ctx context.Context, result *rendered.Result) {
 		}
 		facts.Keys = append(facts.Keys, o.Key)
 	}
-	n.side.run.memory.Add(n.renderQuestion(ctx), n.side.renderAnswers.from(ctx, n.side.sources), facts)
+	n.side.run.memory.index().Add(n.renderQuestion(ctx), n.side.renderAnswers.from(ctx, n.side.sources), facts)
 }
 
 // secretName reports whether an object's key holds a secret, or something made from one.

@@ -3,8 +3,10 @@ package check
 import (
 	"context"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/driftlens/driftlens/diff"
@@ -132,13 +134,15 @@ func (r *run) touched(ctx context.Context, s *subject) bool {
 // selectApps renders the apps to check, and the others only where those need facts from them.
 func (r *run) selectApps(ctx context.Context) []*subject {
 	subjects := r.pair()
+	each(subjects, func(s *subject) { s.changed = r.base != nil && r.touched(ctx, s) })
+	wait := startLoneBase(ctx, subjects)
 	each(subjects, func(s *subject) {
-		s.changed = r.base != nil && r.touched(ctx, s)
 		n := s.node()
 		if s.checked = (r.base == nil || s.changed || r.standIns.checked(n)) && r.wanted(n.Name, n.Namespace); s.checked || s.changed {
 			r.load(ctx, s)
 		}
 	})
+	wait()
 	needed, groups, secrets := map[string]bool{}, map[[2]string]bool{}, map[[2]string]bool{}
 	unloaded := 0
 	for _, s := range subjects {
@@ -183,6 +187,16 @@ func (r *run) selectApps(ctx context.Context) []*subject {
 		}
 	}
 	return subjects
+}
+
+// startLoneBase renders the base beside the head where one app has changed, which would leave a core idle.
+func startLoneBase(ctx context.Context, subjects []*subject) (wait func()) {
+	var group sync.WaitGroup
+	changed := slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !s.changed })
+	if len(changed) == 1 && changed[0].base != nil && runtime.GOMAXPROCS(0) > 1 {
+		group.Go(func() { _, _ = changed[0].base.render(ctx) })
+	}
+	return group.Wait
 }
 
 func (r *run) load(ctx context.Context, s *subject) {

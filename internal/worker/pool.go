@@ -43,11 +43,13 @@ func NewPool(size int, limits Limits) *Pool {
 
 // Close waits for running calls and ends the children.
 func (p *Pool) Close() {
+	var stopping sync.WaitGroup
 	for range cap(p.slots) {
 		if c := <-p.slots; c != nil {
-			c.stop()
+			stopping.Go(c.stop)
 		}
 	}
+	stopping.Wait()
 	close(p.slots)
 }
 
@@ -117,7 +119,8 @@ func (p *Pool) start() (*child, error) {
 	}
 	defer childEnd.Close()
 	c := &child{cmd: exec.Command(program), pipe: replies, stderr: &fatalLine{}, done: make(chan struct{})}
-	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, p.limits.Memory), "GOMAXPROCS=2", "GOTRACEBACK=none", "TZ=UTC"}
+	// GOGC holds only until Serve: collecting while the packages start up would take a quarter of that time.
+	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, p.limits.Memory), "GOMAXPROCS=2", "GOGC=800", "GOTRACEBACK=none", "TZ=UTC"}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = "/", childEnd, c.stderr
 	calls, err := c.cmd.StdinPipe()
 	if err == nil {
