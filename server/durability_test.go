@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/driftlens/driftlens/internal/forge/forgetest"
 	"github.com/driftlens/driftlens/internal/store"
@@ -25,6 +26,9 @@ type gate struct {
 	waiting atomic.Int32
 	open    func()
 }
+
+// gateTime is a render's time, which also bounds its wait for a URL.
+const gateTime = 5 * time.Minute
 
 func newGate(t *testing.T) *gate {
 	opened := make(chan struct{})
@@ -67,7 +71,7 @@ func gatedRepo(t *testing.T) (*testenv.Repo, *gate, store.Request, Options) {
 	g := newGate(t)
 	repo := testenv.NewRepo(t, gatedFiles(testenv.Origin, g.url))
 	request := store.Request{Repo: "file://" + repo.Dir}
-	return repo, g, request, Options{Data: t.TempDir(), AllowRepos: []string{request.Repo, g.url}}
+	return repo, g, request, Options{Data: t.TempDir(), AllowRepos: []string{request.Repo, g.url}, RenderTime: gateTime}
 }
 
 func (s running) accepted(request store.Request) string {
@@ -195,7 +199,7 @@ func TestTwoReplicasOnPostgreSQLWhileOneIsKilled(t *testing.T) {
 forges: [{name: hub, kind: github, url: %q, tokenFile: token, webhookSecretFile: secret, projects: [{name: %q}]}]`,
 		cloneURL, g.url, front.URL, project.Name()))
 	testenv.Write(t, filepath.Dir(file), testenv.Files{"token": account.Token, "secret": account.WebhookSecret})
-	options := Options{ConfigFile: file, DatabaseURL: testenv.StartPostgres(t).URL}
+	options := Options{ConfigFile: file, RenderTime: gateTime, DatabaseURL: testenv.StartPostgres(t).URL}
 	doomed, survivor := startReplica(t, options), startReplica(t, options)
 	victim.Store(&doomed)
 
