@@ -54,7 +54,7 @@ func (r *Release) FileUse() (unread, secrets []string) {
 // withBlank renders a copy of the chart in which the files are blank.
 func (r *Release) withBlank(files []*chart.File) lab.Outcome {
 	blanked := *r.chart
-	blanked.helm, blanked.pinned = clone(r.chart.helm), nil
+	blanked.helm, blanked.pinned, blanked.residents = clone(r.chart.helm), nil, nil
 	eachChart(blanked.helm, func(c *chart.Chart) {
 		c.Files = slices.Clone(c.Files)
 		for i, file := range c.Files {
