@@ -54,7 +54,7 @@ func (r *Release) FileUse() (unread, secrets []string) {
 // withBlank renders a copy of the chart in which the files are blank.
 func (r *Release) withBlank(files []*chart.File) lab.Outcome {
 	blanked := *r.chart
-	blanked.helm, blanked.pinned, blanked.residents = clone(r.chart.helm), nil, nil
+	blanked.helm, blanked.pinned = clone(r.chart.helm), nil
 	eachChart(blanked.helm, func(c *chart.Chart) {
 		c.Files = slices.Clone(c.Files)
 		for i, file := range c.Files {
@@ -65,6 +65,12 @@ func (r *Release) withBlank(files []*chart.File) lab.Outcome {
 	})
 	other := *r
 	other.chart, other.budget = &blanked, &lab.Budget{Left: 1, Tick: r.budget.Tick}
+	// The kept input holds the chart with its files as they are, and any template may read them.
+	kept, err := other.prepare(r.with(nil), r.kept.pinned)
+	if err != nil {
+		return lab.Outcome{Failed: true}
+	}
+	other.kept, other.focus = kept, nil
 	docs, ok := other.experiment(nil, nil)
 	if !ok {
 		return lab.Outcome{Failed: true}
