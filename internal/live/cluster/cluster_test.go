@@ -76,6 +76,7 @@ func TestAgainstARealCluster(t *testing.T) {
 	// The later ones change the cluster.
 	t.Run("read", func(t *testing.T) { testRead(t, c) })
 	t.Run("paging", func(t *testing.T) { testPaging(t, c) })
+	t.Run("a crowded cluster", func(t *testing.T) { testCrowded(t, c) })
 	t.Run("faults", func(t *testing.T) { testFaults(t, c) })
 	t.Run("faults on the wire", func(t *testing.T) { testFaultsOnTheWire(t, c) })
 	t.Run("dry run", func(t *testing.T) { testDryRun(t, c) })
@@ -125,6 +126,23 @@ func manyApps() []live.AppWant {
 		apps = append(apps, live.AppWant{Name: fmt.Sprint("app", i), Namespace: "argocd", Destination: fmt.Sprint("team", i)})
 	}
 	return apps
+}
+
+// testCrowded has most objects of a kind outside the apps' namespaces.
+func testCrowded(t *testing.T, c *testenv.Cluster) {
+	var accounts strings.Builder
+	accounts.WriteString("{apiVersion: v1, kind: Namespace, metadata: {name: team7}}\n---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: ours, namespace: team7}}\n")
+	for i := range 2 * itemsPerRequest * len(manyApps()) {
+		fmt.Fprintf(&accounts, "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: other%d, namespace: default}}\n", i)
+	}
+	c.Kubectl(t, "# Accounts.\n"+accounts.String(), "create", "--validate=false", "-f", "-")
+	r := open(t, c, "")
+	requests := record(r)
+	s := read(t, r, manyApps()...)
+	ours := object.Key{Kind: "ServiceAccount", Namespace: "team7", Name: "ours"}
+	if s.Get(ours) == nil || !s.Covers(ours) || count(requests(), "/team7/serviceaccounts") != 1 || count(requests(), "serviceaccounts?continue=") > 0 {
+		t.Errorf("read %v with %q", s.Get(ours), requests())
+	}
 }
 
 func testPaging(t *testing.T, c *testenv.Cluster) {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -20,7 +21,11 @@ type filter struct {
 	selectors url.Values
 	// keep returns what to hold of an object, or nil.
 	keep func(object.Object) object.Object
+	// most, if set, ends the list with errTooMany where the server says that it has more objects than that.
+	most int
 }
+
+var errTooMany = errors.New("the collection is larger than was wanted")
 
 // list returns a whole collection or an error, never a part of one.
 func (r *Reader) list(ctx context.Context, res resource, namespace string, f filter) ([]object.Object, error) {
@@ -41,10 +46,18 @@ func (r *Reader) list(ctx context.Context, res resource, namespace string, f fil
 
 func (r *Reader) pages(ctx context.Context, res resource, namespace string, query url.Values, f filter) ([]object.Object, error) {
 	var out []object.Object
+	limit := query.Get("limit")
+	// A short first page tells how many follow. With a selector, the server does not count them.
+	if f.most > 0 && limit != "" && !query.Has("fieldSelector") {
+		query.Set("limit", strconv.Itoa(min(r.pageSize, manyNamespaces)))
+	}
 	for {
 		page, err := r.get(ctx, res.path(namespace, ""), query)
 		if err != nil {
 			return nil, err
+		}
+		if left, _ := page.Get("metadata", "remainingItemCount").(int64); f.most > 0 && int(left) > f.most {
+			return nil, errTooMany
 		}
 		next := page.Str("metadata", "continue")
 		if _, ok := page["items"]; !ok && !strings.HasSuffix(page.Kind(), "List") || next != "" && next == query.Get("continue") {
@@ -63,7 +76,9 @@ func (r *Reader) pages(ctx context.Context, res resource, namespace string, quer
 		if next == "" {
 			return out, nil
 		}
-		query.Set("continue", next)
+		if query.Set("continue", next); limit != "" {
+			query.Set("limit", limit)
+		}
 	}
 }
 

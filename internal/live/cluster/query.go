@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,6 +15,9 @@ import (
 // manyNamespaces is where one list of the whole cluster becomes cheaper than one for each namespace.
 const manyNamespaces = 8
 
+// itemsPerRequest is about how many objects cost as much as one more request.
+const itemsPerRequest = 4
+
 // result is the answer to a query.
 type result struct {
 	objects []object.Object
@@ -25,8 +29,13 @@ type result struct {
 func (r *Reader) run(ctx context.Context, q *query) result {
 	out := result{failed: map[string]error{}}
 	if q.everywhere || len(q.namespaces) >= manyNamespaces {
-		objects, err := r.list(ctx, q.res, "", filter{keep: q.keep})
+		f := filter{keep: q.keep}
+		if !q.everywhere {
+			f.most = itemsPerRequest * len(q.namespaces)
+		}
+		objects, err := r.list(ctx, q.res, "", f)
 		switch {
+		case errors.Is(err, errTooMany):
 		case err == nil && q.everywhere:
 			out.add(q.res.kind, "", objects, nil)
 			return out
