@@ -208,7 +208,7 @@ func index(findings []rules.Finding) map[string]known {
 // onBase returns what the rules find where the change is left out.
 func (w *writer) onBase() map[string]known {
 	release := w.subject.release
-	if release.Base == nil || release.Was == nil || len(w.pass.Findings) == 0 {
+	if release.Base == nil || release.Was == nil || !slices.ContainsFunc(w.pass.Findings, func(f rules.Finding) bool { return !f.ByChange }) {
 		return nil
 	}
 	// A restart that follows from the change needs no second look, unless live state may have caused it.

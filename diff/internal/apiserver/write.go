@@ -177,6 +177,9 @@ func (e Endpoint) write(strategy rest.RESTCreateUpdateStrategy, body, live objec
 	if apierrors.IsInternalError(err) {
 		return nil, fmt.Errorf("a %s cannot be stored", e.gvk.Kind)
 	}
+	if u, ok := obj.(*unstructured.Unstructured); ok && err == nil && !e.catalog.longWay && object.Equal(u.Object, old.(*unstructured.Unstructured).Object) {
+		return withFixedTimes(u.Object), nil // Reading has fitted it to the schema.
+	}
 	stored, encodeErr := e.codec.encode(obj)
 	var before object.Object
 	if live != nil && (err != nil || e.goType != nil) {
@@ -249,7 +252,26 @@ func update(ctx context.Context, strategy rest.RESTUpdateStrategy, obj, old runt
 	if service, ok := obj.(*core.Service); ok {
 		allocate(service, old.(*core.Service))
 	}
+	defer setOwnersAside(obj, old)()
 	return rest.BeforeUpdate(strategy, ctx, obj, old)
+}
+
+// setOwnersAside takes out of two custom resources the managedFields that both have, until restore is called.
+// The server wrote them, and validation would pass them through their Go type three times.
+func setOwnersAside(obj, old runtime.Object) (restore func()) {
+	metadata := func(o runtime.Object) object.Object {
+		if u, ok := o.(*unstructured.Unstructured); ok {
+			return object.Object(u.Object).Map("metadata")
+		}
+		return nil
+	}
+	now, before := metadata(obj)["managedFields"], metadata(old)["managedFields"]
+	if now == nil || !object.Equal(now, before) {
+		return func() {}
+	}
+	delete(metadata(obj), "managedFields")
+	delete(metadata(old), "managedFields")
+	return func() { metadata(obj)["managedFields"], metadata(old)["managedFields"] = now, before }
 }
 
 // bind stands in for the provisioner. Only a bound claim may grow, and a claim in use is bound.
