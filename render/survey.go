@@ -15,13 +15,8 @@ type surveys struct {
 	Apps  [][]int
 }
 
-// Survey reads every file that the app's render would, without rendering, and passes over whatever fails.
-func (e *Engine) Survey(ctx context.Context, sources rendered.Sources, request rendered.Request) error {
-	_, err := e.Surveys(ctx, sources, []rendered.Request{request})
-	return err
-}
-
-// Surveys is Survey for several apps in one call, and returns what each has read. It fails for all or for none.
+// Surveys returns the files that each app's render would read, without rendering, and passes over whatever fails to load.
+// It fails for all or for none.
 func (e *Engine) Surveys(ctx context.Context, sources rendered.Sources, requests []rendered.Request) ([][]rendered.Surveyed, error) {
 	var reply surveys
 	if err := e.pool.Call(ctx, methodSurvey, requests, &reply, remote.Host(ctx, sources)); err != nil {
