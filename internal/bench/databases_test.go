@@ -33,7 +33,9 @@ func newWorld(b testing.TB, apps int) *world {
 	w := &world{program: program(b), charts: charts(b), kubectlCache: b.TempDir(), cluster: testenv.StartCluster(b)}
 	_, operator := run(b, w.charts, nil, "helm", "template", "psmdb-operator", "psmdb-operator", "--include-crds", "--namespace", "default")
 	w.cluster.Kubectl(b, string(operator), "apply", "--server-side", "-f", "-")
-	testenv.Eventually(func() bool { return strings.Contains(w.cluster.Kubectl(b, "", "api-resources"), "perconaservermongodbs ") })
+	testenv.Eventually(func() bool {
+		return strings.Contains(w.cluster.Kubectl(b, "", "api-resources"), "perconaservermongodbs ")
+	})
 
 	var objects strings.Builder
 	for i := range apps {

@@ -42,7 +42,9 @@ func (w *world) compare(b *testing.B, other string, ours, theirs func() usage) {
 		used := ours()
 		our, their, memory = append(our, used.wall), append(their, theirs().wall), max(memory, used.memory)
 	}
-	median := func(times []time.Duration) float64 { return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() }
+	median := func(times []time.Duration) float64 {
+		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(our), "s")
 	b.ReportMetric(median(their), other+"-s")

@@ -22,7 +22,7 @@ type mistake struct{ wrong, right string }
 var mistakes = []mistake{
 	{">replicsa: 3\n", ">replicas: 3\n"},
 	{">replicsa: 3   # why\n", ">replicas: 3\n"},
-	{">image:\n>>nmae: db\n", ">image: {name: db}\n"},
+	{">image:\n>>nmae: db\n", ">image: {name: db}\n"}, //nolint:misspell // The slip is meant.
 	{">image: {tag: 1.10, name: db}\n", ">image: {tag: '1.10', name: db}\n"},
 	{">image:\n>>tag: 1.10 # why\n", ">image: {tag: '1.10'}\n"},
 	{">image:\n>>name: “db”\n", ">image: {name: db}\n"},

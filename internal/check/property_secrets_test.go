@@ -93,13 +93,13 @@ func secretBlock(i int, key string, secret any, style int, version string) strin
 	quoted = quoted[1 : len(quoted)-1]
 	switch style {
 	case 0:
-		return fmt.Sprintf("s%d: {version: %s, %s: %s, verison: 2}\n", i, version, key, quoted)
+		return fmt.Sprintf("s%d: {version: %s, %s: %s, verison: 2}\n", i, version, key, quoted) //nolint:misspell // The slip is meant.
 	case 1:
 		return fmt.Sprintf("s%d:\n  version: %s\n  %s: &a%[1]d %[4]s # ours\n  copy: *a%[1]d\n", i, version, key, quoted)
 	case 2:
 		return fmt.Sprintf("s%d:\n  %s:\n    %s\n  version: %s\n", i, key, quoted, version)
 	}
-	return fmt.Sprintf("s%d:\n  version: %s\n%s  verison: 2\n", i, version, indented(object.YAML(map[string]any{key: secret}), 2))
+	return fmt.Sprintf("s%d:\n  version: %s\n%s  verison: 2\n", i, version, indented(object.YAML(map[string]any{key: secret}), 2)) //nolint:misspell // The slip is meant.
 }
 
 func indented(text string, by int) (out string) {

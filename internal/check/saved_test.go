@@ -27,7 +27,7 @@ func savedFiles() files {
 	const plugin = "plugin: {name: driftlens, parameters: [{name: valueFiles, array: [/plugin-values.yaml]}]}"
 	return files{
 		"db-values.yaml":     "name: café\nimage:\n  tag: v2\n  tga: v2\n",
-		"plugin-values.yaml": "name: café\nnmae: café\n",
+		"plugin-values.yaml": "name: café\nnmae: café\n", //nolint:misspell // The slip is meant.
 		"db.yaml":            argoApp("db", here+"path: c, helm: {valueFiles: [/db-values.yaml], valuesObject: {size: 5, sise: café}}"),
 		"plugin.yaml":        argoApp("plugin", here+"path: c, "+plugin) + "  project: café\n",
 		"set.yaml":           appSet("{clusters: {}}, {git: {"+here+"files: [{path: env.yaml}]}}", "x-{{name}}", "c") + "      project: café\n",
@@ -67,7 +67,7 @@ func checkSaved(t *testing.T, saved files) string {
 var (
 	causeLine  = regexp.MustCompile(`@([\w.-]+):(\d+)`)
 	originLine = regexp.MustCompile(`(?m) in ([\w.-]+):\d+$`)
-	markedKey  = regexp.MustCompile(`\b(tga|tag|nmae|sise)\b`)
+	markedKey  = regexp.MustCompile(`\b(tga|tag|nmae|sise)\b`) //nolint:misspell // The slip is meant.
 )
 
 // withoutLines returns an outline's facts, sorted, having made sure that the line of each finding's cause has its key.
@@ -136,7 +136,7 @@ func asIndentedJSON(t *testing.T, text string) string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := checkSaved(t, savedFiles())
-	scene{want: []string{"checked [db plugin x-dev x-in-cluster x-prod]", "db error … @db-values.yaml:4 image.tga", "@db.yaml:7 sise", "@plugin-values.yaml:2 nmae",
+	scene{want: []string{"checked [db plugin x-dev x-in-cluster x-prod]", "db error … @db-values.yaml:4 image.tga", "@db.yaml:7 sise", "@plugin-values.yaml:2 nmae", //nolint:misspell // The slip is meant.
 		"db live db data.size … hidden", "db live db data.tag v1 → v2 … @db-values.yaml:3"}, not: []string{"data.mode"}}.expect(t, clean)
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	little := encodedAs(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))

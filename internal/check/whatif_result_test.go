@@ -12,17 +12,17 @@ import (
 )
 
 // blockApp writes an Application of the chart in c, whose source ends in the given lines.
-func blockApp(name, more string) string {
+func blockApp(more string) string {
 	source := strings.TrimSuffix(here, ", ") + "\npath: c\n" + more
-	return strings.Replace(argoApp(name, "X"), "{X}", strings.ReplaceAll(strings.TrimSpace(source), "\n", "\n    "), 1)
+	return strings.Replace(argoApp("db", "X"), "{X}", strings.ReplaceAll(strings.TrimSpace(source), "\n", "\n    "), 1)
 }
 
 func TestWhatIfThatUndoesTheChange(t *testing.T) {
 	const inline = "helm:\n  values: |\n    mode: a\n"
-	for name, base := range map[string]string{"one value": blockApp("db", inline), "all values": blockApp("db", "")} {
+	for name, base := range map[string]string{"one value": blockApp(inline), "all values": blockApp("")} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, scene{files: files{"app.yaml": base, "c/templates/m.yaml": settings("m", "x{{ .Values.mode }}")},
-				change: files{"app.yaml": blockApp("db", inline+"    typo: 1")}}.stage(t).Options)
+				change: files{"app.yaml": blockApp(inline + "    typo: 1")}}.stage(t).Options)
 			edit := b.edit("app.yaml")
 			edit.Edited = base
 			r, d := b.whatIf(edit)
@@ -36,7 +36,7 @@ func TestWhatIfThatUndoesTheChange(t *testing.T) {
 
 func TestWhatIfClearsOnlyWhatIsGone(t *testing.T) {
 	chart := files{"c/templates/m.yaml": settings("m", "x{{ .Values.mode }}"), "v.yaml": "mode: a\ntypo: 1\n"}
-	plain := merged(chart, files{"app.yaml": blockApp("db", "helm:\n  valueFiles: [/v.yaml]\n  parameters: [{name: mode, value: a}]")})
+	plain := merged(chart, files{"app.yaml": blockApp("helm:\n  valueFiles: [/v.yaml]\n  parameters: [{name: mode, value: a}]")})
 	nested := merged(chart, files{"app.yaml": chartApp("root", "root", "valueFiles: [/root.yaml]"), "root.yaml": "size: 1\n",
 		"root/templates/db.yaml": "# {{ required `a size` .Values.size }}\n" + chartApp("db", "c", "valueFiles: [/v.yaml]")})
 	for name, c := range map[string]struct {
@@ -86,7 +86,7 @@ const pluginParameters = `plugin:
 `
 
 func TestWhatIfOfAPluginsSource(t *testing.T) {
-	b := newBench(t, scene{files: files{"app.yaml": blockApp("db", pluginParameters), "v.yaml": "note: plain\n",
+	b := newBench(t, scene{files: files{"app.yaml": blockApp(pluginParameters), "v.yaml": "note: plain\n",
 		"c/templates/s.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: {{ .Values.word }}, b: {{ .Values.pin }}, c: {{ .Values.seed }}}}",
 		"c/templates/m.yaml": settings("m", "{{ tpl .Values.note . }}-{{ .Values.size }}-{{ .Values.tier }}")}}.stage(t).Options)
 	r, d := b.whatIf(b.edit("v.yaml", "plain", "'{{ list (hasPrefix `wal` .Values.word) (hasSuffix `q7` .Values.pin) (hasPrefix `fer` .Values.seed) | join `-` }}'"), b.edit("app.yaml", "size: 1", "size: 7", "low", "high"))
@@ -104,7 +104,7 @@ func TestDetailOfWhatIsNotRendered(t *testing.T) {
 	const optional = "{{ with .Values.db.word }}{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: {{ . }}}}{{ end }}"
 	app := files{"app.yaml": chartApp("db", "c", "valueFiles: [/v.yaml]"), "c/templates/m.yaml": settings("m", "x{{ .Values.db.enabled }}{{ .Values.db.host }}")}
 	detailScenes(t, map[string]scene{
-		"an untouched child of the plugin": {files: files{"root.yaml": argoApp("root", here+"path: apps"), "apps/db.yaml": blockApp("db", pluginParameters), "v.yaml": "a: 1\n", "c/templates/a.yaml": secretTemplate},
+		"an untouched child of the plugin": {files: files{"root.yaml": argoApp("root", here+"path: apps"), "apps/db.yaml": blockApp(pluginParameters), "v.yaml": "a: 1\n", "c/templates/a.yaml": secretTemplate},
 			change: files{"apps/m.yaml": settings("m", "x")}, want: []string{"head db: … string: <masked>"}, not: []string{"walrus", "ferret", "zq7"}},
 		"a key written twice":          {files: merged(app, files{"v.yaml": "db:\n  host: a\n  enabled: false\ndb:\n  enabeld: true\n"}), want: []string{"ignored v.yaml:1-3", "ignored v.yaml:5-5"}},
 		"an anchor in the first block": {files: merged(app, files{"v.yaml": "db:\n  host: &h a\n  enabled: false\ndb:\n  host: *h\n"}), not: []string{"ignored"}},
