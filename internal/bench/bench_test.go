@@ -15,7 +15,7 @@ const manyApps = 1000
 func BenchmarkCheck(b *testing.B) {
 	w := newWorld(b, manyApps)
 	for _, apps := range []int{1, 60, 200} {
-		b.Run(fmt.Sprintf("%d apps beside the pipeline", apps), func(b *testing.B) {
+		b.Run(fmt.Sprintf("%d beside the pipeline", apps), func(b *testing.B) {
 			repo := w.repo(b, apps, apps)
 			w.compare(b, "pipeline", func() usage { return w.check(b, repo, apps, b.TempDir()) }, func() usage { return w.pipeline(b, repo, apps) })
 		})

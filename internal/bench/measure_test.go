@@ -67,7 +67,7 @@ func run(b testing.TB, dir string, env []string, name string, args ...string) (u
 		var most int64
 		for {
 			select {
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(250 * time.Millisecond):
 				most = max(most, resident(fmt.Sprint(cmd.Process.Pid)))
 			case <-ended:
 				peak <- most

@@ -31,13 +31,13 @@ const (
 // Cache keeps loaded charts and parsed output between renders in one process. It is not safe for concurrent use.
 type Cache struct {
 	charts map[string]*Chart
-	parsed map[string][]object.Object
+	parser parser
 	size   int
 }
 
 func (c *Cache) grow(size int) {
 	if c.size += size; c.charts == nil || c.size > maxCached {
-		*c = Cache{charts: map[string]*Chart{}, parsed: map[string][]object.Object{}, size: size}
+		*c = Cache{charts: map[string]*Chart{}, size: size}
 	}
 }
 

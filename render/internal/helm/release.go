@@ -13,7 +13,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/render/internal/lab"
@@ -189,11 +188,12 @@ func (r *Release) render(in input, pin *tmpl.Pin, chosen map[string]bool) ([]lab
 func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, error) {
 	out, hooks := lab.Place{Namespace: r.options.Destination}, lab.Place{Namespace: r.options.Destination}
 	size := 0
+	defer func() { r.cache.parser.age(size) }()
 	add := func(name, text string, isTemplate bool) error {
 		if size += len(text); size > maxOutputBytes {
 			return fmt.Errorf("the chart prints more than the limit of %d MiB", maxOutputBytes>>20)
 		}
-		objects, err := r.cache.parse(text, isTemplate)
+		objects, err := r.cache.parser.parse(text, isTemplate)
 		for _, o := range objects {
 			switch events := o.Annotation("helm.sh/hook"); {
 			case err != nil:
@@ -250,37 +250,6 @@ func (r *Release) printsHook(events string) bool {
 		}
 	}
 	return !r.options.SkipHooks
-}
-
-// parse remembers its results, as most of an experiment's output is the same as before.
-func (c *Cache) parse(text string, isTemplate bool) ([]object.Object, error) {
-	if objects, ok := c.parsed[text]; ok || strings.TrimSpace(text) == "" {
-		return objects, nil
-	}
-	var docs []object.Document
-	if isTemplate && strings.Contains(text, "---") {
-		parts := releaseutil.SplitManifests(text)
-		for i := range len(parts) {
-			docs = append(docs, object.Documents([]byte(parts["manifest-"+strconv.Itoa(i)]+"\n"))...)
-		}
-	} else if isTemplate {
-		docs = object.Documents([]byte(strings.TrimSpace(text) + "\n"))
-	} else {
-		docs = object.Documents([]byte(text + "\n"))
-	}
-	var objects []object.Object
-	for _, doc := range docs {
-		o, err := doc.Decode()
-		if err != nil {
-			return nil, err
-		}
-		if o != nil {
-			objects = append(objects, o)
-		}
-	}
-	c.grow(2 * len(text))
-	c.parsed[text] = objects
-	return objects, nil
 }
 
 var templateInError = regexp.MustCompile(`(?:template: |error at \(|error in \()([^\s:()"]+/[^\s:()"]+)(?::(\d+))?(?::\d+)?\)?: (?:executing "[^"]*" )?`)
