@@ -56,7 +56,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty documents":    {"---\n" + config + "---\n# The end\n", token, clean},
 		"JSON":               {"{\n\t\"name\": \"caf\\u00e9\",\n\t\"tokens\": [{\"file\": \"token\"}]\n}", token, clean},
 		"anchors":            {"name: a\ntokens: [&t {file: token}, {<<: *t}]", token, `a ["hunter2" "hunter2"]`},
-		"a line in UTF-16":   {utf16(t, unicode.UseBOM, crlf(config+"nmae: b\n")), token, `c.yaml:4: unknown key "nmae"`},
+		"a line in UTF-16":   {utf16(t, unicode.UseBOM, crlf(config+"nmae: b\n")), token, `c.yaml:4: unknown key "nmae"`}, //nolint:misspell // The slip is meant.
 		"two documents":      {config + "---\nname: b\n", token, "c.yaml: the configuration must be one YAML document"},
 		"Latin-1":            {"name: caf\xe9\n", token, "c.yaml: the text is not UTF-8; save the file as UTF-8"},
 		"no BOM":             {utf16(t, unicode.IgnoreBOM, "name: a"), token, "c.yaml: the text holds a control character, or is UTF-16 without a byte order mark"},
