@@ -92,7 +92,7 @@ type gitError struct {
 var (
 	gitNoise   = regexp.MustCompile(`^(hint:|[Ww]arning:|remote:|@|$)`)
 	gitPrefix  = regexp.MustCompile(`^(fatal|error): (unable to access '[^']*': )?`)
-	gitNoSpace = regexp.MustCompile(`No space left|Out of diskspace|[Qq]uota exceeded|failed to write new configuration file`)
+	gitNoSpace = regexp.MustCompile(`No space left|Out of diskspace|[Qq]uota exceeded|failed to write new configuration file|couldn't write '[^']*\.lock'`)
 	anyURL     = regexp.MustCompile(`\w+://[^\s'"]+`)
 )
 
