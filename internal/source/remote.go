@@ -97,10 +97,10 @@ func (s *Session) classify(ctx context.Context, a address, err error) error {
 	case gitSaid(err, gitAway):
 		return outage.Mark(err)
 	case gitSaid(err, gitLimited) && a.isHTTP():
-		// Git does not pass on how long the server wants it to wait.
+		// A server that limits only the later requests of a fetch names no wait here.
 		_, refusal := s.probe(ctx, a)
 		t, _ := errors.AsType[transient](refusal)
-		return transient{err, t.wait}
+		return transient{err, max(t.wait, s.patience.limited)}
 	case gitSaid(err, gitTransient):
 		return transient{error: err}
 	}

@@ -12,12 +12,14 @@ import (
 type patience struct {
 	// pause follows the first failure, and triples with each further one.
 	pause time.Duration
+	// limited is the least wait after Git met a 429: Git does not pass on Retry-After.
+	limited time.Duration
 	// header and request bound an HTTP request, and stall is how long a Git transfer may stand still.
 	header, request, stall time.Duration
 }
 
 func defaultPatience() patience {
-	return patience{pause: 100 * time.Millisecond, header: 30 * time.Second, request: 2 * time.Minute, stall: time.Minute}
+	return patience{pause: 100 * time.Millisecond, limited: time.Second, header: 30 * time.Second, request: 2 * time.Minute, stall: time.Minute}
 }
 
 // transient marks a failure that another try may cure.
