@@ -6,8 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+
+	kjson "sigs.k8s.io/json"
 
 	"github.com/driftlens/driftlens/internal/object"
 )
@@ -105,10 +108,10 @@ func IsSet(o object.Object) bool { return o.Key().Is(group, "ApplicationSet") }
 func FromObject(o object.Object) (Application, error) {
 	var raw struct {
 		Metadata struct {
-			Annotations map[string]string
-			Finalizers  []string
-		}
-		Spec Spec
+			Annotations map[string]string `json:"annotations"`
+			Finalizers  []string          `json:"finalizers"`
+		} `json:"metadata"`
+		Spec Spec `json:"spec"`
 	}
 	err := decode(o, &raw)
 	// A hydrator renders its dry source and commits the result, which is then what is synced.
@@ -116,11 +119,9 @@ func FromObject(o object.Object) (Application, error) {
 		raw.Spec.Source, raw.Spec.Sources = &Source{}, nil
 		err = decode(dry, raw.Spec.Source)
 	}
+	// Argo CD leaves the entries of sources as they are, so there an empty block does choose the type.
 	if raw.Spec.Source != nil {
 		raw.Spec.Source.normalise()
-	}
-	for i := range raw.Spec.Sources {
-		raw.Spec.Sources[i].normalise()
 	}
 	return Application{
 		Name: o.Name(), Namespace: o.Namespace(), Spec: raw.Spec,
@@ -128,20 +129,28 @@ func FromObject(o object.Object) (Application, error) {
 	}, err
 }
 
+// decode minds the case of keys, as the API server does: valuefiles is no valueFiles, and never reaches Argo CD.
 func decode(value, into any) error {
 	data, err := json.Marshal(value)
-	if err == nil {
-		err = json.Unmarshal(data, into)
+	if err != nil {
+		return err
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := strings.ToLower(wrong.Field[:min(1, len(wrong.Field))]) + wrong.Field[min(1, len(wrong.Field)):]
-		got, _, _ := strings.Cut(wrong.Value, " ")
-		if wrong.Type.Kind().String() == "string" {
-			return fmt.Errorf("%s must be a string, but YAML reads it as a %s; put it in quotes", field, got)
-		}
-		return fmt.Errorf("%s cannot be a YAML %s", field, got)
+	return reworded(kjson.UnmarshalCaseSensitivePreserveInts(data, into))
+}
+
+// reworded puts a value of the wrong type in the terms of YAML.
+func reworded(err error) error {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err
 	}
-	return err
+	got, _, _ := strings.Cut(wrong.Value, " ")
+	if nested := map[string]string{"object": "map", "array": "list"}[got]; nested != "" {
+		got = nested
+	} else if wrong.Type.Kind() == reflect.String {
+		return fmt.Errorf("%s must be a string, but YAML reads it as a %s; put it in quotes", wrong.Field, got)
+	}
+	return fmt.Errorf("%s cannot be a YAML %s", wrong.Field, got)
 }
 
 // AllSources returns the sources in order; sources beats source.
@@ -182,17 +191,17 @@ func (a *Application) CompareOption(option string) bool {
 		func(item string) bool { return strings.TrimSpace(item) == option })
 }
 
-// AutoSyncs reports whether Argo CD syncs the Application by itself.
-func (a *Application) AutoSyncs() bool {
+// autoSyncs reports whether Argo CD syncs the Application by itself.
+func (a *Application) autoSyncs() bool {
 	automated := a.Spec.SyncPolicy.Automated
 	return automated != nil && (automated.Enabled == nil || *automated.Enabled)
 }
 
 // AutoPrunes reports whether an automated sync deletes objects that left the render.
-func (a *Application) AutoPrunes() bool { return a.AutoSyncs() && a.Spec.SyncPolicy.Automated.Prune }
+func (a *Application) AutoPrunes() bool { return a.autoSyncs() && a.Spec.SyncPolicy.Automated.Prune }
 
 // SelfHeals reports whether Argo CD syncs again when the cluster drifts.
-func (a *Application) SelfHeals() bool { return a.AutoSyncs() && a.Spec.SyncPolicy.Automated.SelfHeal }
+func (a *Application) SelfHeals() bool { return a.autoSyncs() && a.Spec.SyncPolicy.Automated.SelfHeal }
 
 // Cascades reports whether deleting the Application deletes its objects.
 func (a *Application) Cascades() bool {

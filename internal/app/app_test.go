@@ -20,6 +20,10 @@ func TestSources(t *testing.T) {
 		"{source: {repoURL: r, helm: {}, directory: {recurse: false}}}":                    `[{"repoURL":"r"}]`,
 		"{source: {repoURL: r, helm: {version: v3}}}":                                      `[{"repoURL":"r","helm":{"version":"v3"}}]`,
 		"{source: {repoURL: r}, sources: [{repoURL: s}]}":                                  `[{"repoURL":"s"}]`,
+		"{source: {repoURL: r, kustomize: {namePrefix: '', forceCommonLabels: true}}}":     `[{"repoURL":"r"}]`,
+		"{source: {repoURL: r, kustomize: {version: v4}}}":                                 `[{"repoURL":"r","kustomize":{"version":"v4"}}]`,
+		"{sources: [{repoURL: r, directory: {recurse: false}}]}":                           `[{"repoURL":"r","directory":{}}]`,
+		"{source: {repoURL: r, helm: {valuefiles: [a], skipCRDs: true, releaseName: b}}}":  `[{"repoURL":"r","helm":{"releaseName":"b"}}]`,
 		"{sourceHydrator: {drySource: {repoURL: r, path: p}, syncSource: {path: result}}}": `[{"repoURL":"r","path":"p"}]`,
 	} {
 		a, err := FromObject(parse(t, "spec: "+spec))
@@ -29,17 +33,22 @@ func TestSources(t *testing.T) {
 	}
 }
 
-func TestANumberForAStringNamesItsField(t *testing.T) {
-	_, err := FromObject(parse(t, "spec: {source: {targetRevision: 1.10}}"))
-	if want := "spec.source.targetRevision must be a string, but YAML reads it as a number; put it in quotes"; err == nil || err.Error() != want {
-		t.Errorf("got %v", err)
+func TestAWrongTypeNamesItsField(t *testing.T) {
+	for text, want := range map[string]string{
+		"spec: {source: {targetRevision: 1.10}}":   "spec.source.targetRevision must be a string, but YAML reads it as a number; put it in quotes",
+		"spec: {source: {helm: {values: {a: b}}}}": "spec.source.helm.values cannot be a YAML map",
+		"metadata: {finalizers: a}":                "metadata.finalizers cannot be a YAML string",
+	} {
+		if _, err := FromObject(parse(t, text)); err == nil || err.Error() != want {
+			t.Errorf("%s: got %v", text, err)
+		}
 	}
 }
 
 func TestOverridesReplaceListsAndRemoveNothing(t *testing.T) {
 	source := Source{Path: "own", Helm: &Helm{ReleaseName: "kept", ValueFiles: []string{"a", "b"}}}
-	got, err := source.Overridden(parse(t, "{path: other, helm: {releaseName: null, valueFiles: [c]}}"))
-	if want := `{"repoURL":"","path":"own","helm":{"valueFiles":["c"],"releaseName":"kept"}}`; err != nil || object.Text(got) != want {
+	got, err := source.Overridden(parse(t, "{path: other, helm: {releaseName: null, valueFiles: [c], skipCRDs: true}}"))
+	if want := `{"repoURL":"","path":"own","helm":{"valueFiles":["c"],"releaseName":"kept","skipCrds":true}}`; err != nil || object.Text(got) != want {
 		t.Errorf("got %s, %v", object.Text(got), err)
 	}
 }

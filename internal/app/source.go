@@ -76,6 +76,8 @@ type Kustomize struct {
 	IgnoreMissingComponents   bool              `json:"ignoreMissingComponents,omitempty"`
 	KubeVersion               string            `json:"kubeVersion,omitempty"`
 	APIVersions               []string          `json:"apiVersions,omitempty"`
+	// Version changes no build here, but a block that has only it still chooses Kustomize.
+	Version string `json:"version,omitempty"`
 }
 
 // Directory holds the options of a folder of manifests.
@@ -105,8 +107,14 @@ func (s *Source) normalise() {
 	if object.Text(s.Helm) == "{}" {
 		s.Helm = nil
 	}
-	if object.Text(s.Kustomize) == "{}" {
-		s.Kustomize = nil
+	if s.Kustomize != nil {
+		// These only say how labels and annotations are added, so they count for nothing alone.
+		k := *s.Kustomize
+		k.ForceCommonLabels, k.LabelWithoutSelector, k.LabelIncludeTemplates = false, false, false
+		k.ForceCommonAnnotations, k.CommonAnnotationsEnvsubst = false, false
+		if object.Text(k) == "{}" {
+			s.Kustomize = nil
+		}
 	}
 	if object.Text(s.Directory) == "{}" {
 		s.Directory = nil
@@ -135,8 +143,9 @@ func (s Source) Overridden(override object.Object) (Source, error) {
 		return s, err
 	}
 	var out Source
-	if err := decode(json.RawMessage(merged), &out); err != nil {
-		return s, err
+	// Argo CD reads this file itself, and takes its keys in any case.
+	if err := json.Unmarshal(merged, &out); err != nil {
+		return s, reworded(err)
 	}
 	out.RepoURL, out.Path, out.Chart, out.TargetRevision, out.Ref = s.RepoURL, s.Path, s.Chart, s.TargetRevision, s.Ref
 	return out, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -42,7 +41,7 @@ func (e *expander) application(template object.Object, p params) (object.Object,
 	if err != nil {
 		return nil, fmt.Errorf("spec.templatePatch: %w", err)
 	}
-	o = withoutEmptyTools(o).With(project, "spec", "project").With(e.set.Get("metadata", "namespace"), "metadata", "namespace")
+	o = o.With(project, "spec", "project").With(e.set.Get("metadata", "namespace"), "metadata", "namespace")
 	o["apiVersion"], o["kind"] = "argoproj.io/v1alpha1", "Application"
 	return object.FromJSON([]byte(object.Text(o)))
 }
@@ -72,24 +71,6 @@ func isEmpty(value any) bool {
 		return len(v) == 0
 	}
 	return value == nil || value == "" || value == false || value == 0.0
-}
-
-// withoutEmptyTools drops a block of spec.source that sets nothing, so that it does not decide the source's type.
-func withoutEmptyTools(o object.Object) object.Object {
-	if len(o.List("spec", "sources")) > 0 {
-		return o
-	}
-	modifiers := []string{"forceCommonLabels", "forceCommonAnnotations", "commonAnnotationsEnvsubst", "labelWithoutSelector", "labelIncludeTemplates"}
-	for _, tool := range []string{"helm", "kustomize", "directory"} {
-		block := maps.Clone(o.Map("spec", "source", tool))
-		maps.DeleteFunc(block, func(field string, value any) bool {
-			return isEmpty(value) && field != "valuesObject" || slices.Contains(modifiers, field)
-		})
-		if block != nil && len(block) == 0 {
-			o = o.With(nil, "spec", "source", tool)
-		}
-	}
-	return o
 }
 
 func (e *expander) patch(o object.Object, p params) (object.Object, error) {

@@ -126,7 +126,7 @@ func (e *expander) appendGenerated(applications []object.Object, generator objec
 }
 
 func (e *expander) note(at object.Path, reason string) {
-	note := fmt.Sprintf("ApplicationSet %s: %s was not fully expanded: %s", e.set.Name(), at, reason)
+	note := fmt.Sprintf("%s was not fully expanded: %s", at, reason)
 	if !slices.Contains(e.notes, note) {
 		e.notes = append(e.notes, note)
 	}

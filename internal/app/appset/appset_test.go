@@ -94,7 +94,7 @@ func TestGenerators(t *testing.T) {
 		},
 		"offline": {
 			false, "{merge: {mergeKeys: [k], generators: [" + two + ", {plugin: {}}]}}, " + two, "{{k}}",
-			"a; b; ApplicationSet s: spec.generators[0].merge.generators[1].plugin was not fully expanded: its parameters come from a plugin's service",
+			"a; b; spec.generators[0].merge.generators[1].plugin was not fully expanded: its parameters come from a plugin's service",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -159,7 +159,6 @@ spec:
       source:
         path: base
         repoURL: r
-        kustomize: {namePrefix: ''}
         helm: {valueFiles: [base.yaml], valuesObject: {size: 3, gone: null, db: {a: 1}}}
       syncPolicy: {automated: {}, syncOptions: [A=true]}
   templatePatch: |
