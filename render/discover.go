@@ -103,7 +103,7 @@ func (s *search) add(files fs.FS, name string, regular bool) {
 		s.Charts = append(s.Charts, path.Dir(name))
 	case !yamlpos.IsUTF16(data) && bytes.IndexByte(data, 0) >= 0 && mentionsApplication(bytes.ReplaceAll(data, []byte{0}, nil)) && !mentionsApplication(data):
 		s.Unread = append(s.Unread, name+" holds an Application, but is UTF-16 without a byte order mark; save it as UTF-8")
-	case !mentionsApplication(data):
+	case !mentionsApplication(data) && !resemblesApplication(data):
 	case chart != "":
 		s.Charts = append(s.Charts, chart)
 	default:
@@ -161,7 +161,7 @@ func discover(sources *remote.Sources, s search) (rendered.Found, error) {
 
 func (f *finder) file(tree fs.FS, name string, data []byte) {
 	for _, doc := range object.Documents(yamlpos.Text(data)) {
-		if mentionsApplication(doc.Text) {
+		if mentionsApplication(doc.Text) || resemblesApplication(doc.Text) {
 			f.document(tree, name, doc)
 		}
 	}
@@ -169,8 +169,8 @@ func (f *finder) file(tree fs.FS, name string, data []byte) {
 
 func (f *finder) document(tree fs.FS, file string, doc object.Document) {
 	o, err := doc.Decode()
-	if err != nil && isList(doc.Text) {
-		return // A JSON patch or a playbook, which only mentions an Application.
+	if err != nil && (isList(doc.Text) || !mentionsApplication(doc.Text)) {
+		return // A JSON patch, a playbook or another tool's template, which only has an Application's words.
 	} else if err != nil {
 		f.Broken = append(f.Broken, brokenFile(file, doc.Text, doc.Line, object.InFile(file, err).Error()))
 		return
@@ -180,7 +180,7 @@ func (f *finder) document(tree fs.FS, file string, doc object.Document) {
 		if o["items"] != nil {
 			origin.Root = object.Field("items").Index(i)
 		}
-		if !isWhole(item) && underKustomization(tree, file) {
+		if kindByShape(item) == "" && underKustomization(tree, file) {
 			continue // A patch.
 		}
 		f.add(item, origin)
@@ -192,11 +192,16 @@ func isList(text []byte) bool {
 	return root != nil && root.Kind == yaml.SequenceNode
 }
 
-func isWhole(o object.Object) bool {
-	if app.IsSet(o) {
-		return o.Get("spec", "generators") != nil && o.Get("spec", "template", "spec", "destination") != nil
+// kindByShape returns the kind of which the object has a whole spec, or "".
+func kindByShape(o object.Object) string {
+	spec := o.Map("spec")
+	switch {
+	case spec["generators"] != nil && spec.Get("template", "spec", "destination") != nil:
+		return "ApplicationSet"
+	case spec["destination"] != nil && (spec["sources"] != nil || spec.Str("source", "repoURL") != "" || spec.Str("sourceHydrator", "drySource", "repoURL") != ""):
+		return "Application"
 	}
-	return o.Get("spec", "destination") != nil && (o.Str("spec", "source", "repoURL") != "" || o.Get("spec", "sources") != nil)
+	return ""
 }
 
 func underKustomization(tree fs.FS, file string) bool {
@@ -227,7 +232,9 @@ func (f *finder) add(o object.Object, origin app.Origin) {
 	broken := func(err error) rendered.Broken {
 		return rendered.Broken{Name: o.Name(), Origin: origin, Reason: placed(origin.File, origin.Line, err).Error()}
 	}
-	switch {
+	switch err := misspelling(o); {
+	case err != nil:
+		f.Broken = append(f.Broken, broken(err))
 	case app.IsApplication(o):
 		found, err := app.FromObject(o)
 		if err == nil && found.Name == "" {

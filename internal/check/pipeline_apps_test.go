@@ -44,13 +44,15 @@ func TestFindingApps(t *testing.T) {
 			"c/templates/a.yaml": argoApp("{{ .Release.Name }}x", here+"path: c") + "---\n" + argoApp("{{ .Release.Name }}y", here+"path: c")},
 			want: []string{"verdict error", "r in root.yaml:1 its Applications go on defining others"}},
 		"a list that mentions one": {files: with(files{"leaf.yaml": leaf, "play.yaml": "- k8s: {definition: {apiVersion: argoproj.io/v1alpha1, kind: Application}}"}), want: []string{"checked [leaf]"}},
+		"a hydrator beside a kustomization": {files: with(files{"k/kustomization.yaml": "resources: [leaf.yaml]",
+			"k/leaf.yaml": strings.Replace(leaf, "source:\n   ", "sourceHydrator:\n    drySource:", 1)}), want: []string{"checked [leaf]"}},
 		"a cycle": {files: files{"a/b.yaml": argoApp("b", here+"path: b"), "b/a.yaml": argoApp("a", here+"path: a")},
 			want: []string{"checked [a b]", "cycle … b → a → b"}},
 		"endless names": {files: files{"root.yaml": argoApp("r", here+"path: c"), "c/templates/a.yaml": argoApp("{{ .Release.Name }}x", here+"path: c")},
 			want: []string{"verdict error", "r in root.yaml:1 its Applications go on defining others"}},
 		"a broken definition beside a good one": {files: with(files{"apps.yaml": leaf + "---\n" + argoApp("bad", here+"path: [")}), want: []string{"checked [ … :error leaf]", "apps.yaml:1"}},
 		"a generator that needs a network": {files: with(files{"set.yaml": appSet("{scmProvider: {}}, {list: {elements: [{env: a}]}}", "{{env}}", "m")}),
-			want: []string{"checked [a]", "not checked: ApplicationSet set: … scmProvider"}},
+			want: []string{"checked [a]", "not checked: ApplicationSet set: spec.generators[0].scmProvider"}},
 		"unknown clusters": {files: with(files{"set.yaml": appSet("{clusters: {}}", "{{name}}", "m")}), want: []string{"not checked: ApplicationSet set: … clusters"}},
 		"clusters from a file": {files: with(files{"set.yaml": appSet("{clusters: {selector: {matchLabels: {env: prod}}}}", "{{name}}", "m"),
 			"clusters.yaml": "[{name: eu, server: 'https://eu.example.com', labels: {env: prod}}, {name: lab, server: 'https://lab.example.com'}]"}),
@@ -66,6 +68,49 @@ func TestFindingApps(t *testing.T) {
 		"children in another repository are rendered": {files: remote, other: files{"apps/leaf.yaml": leaf}, want: []string{"# App: leaf"}},
 		"and those of a published chart": {files: with(files{"root.yaml": argoApp("root", published+"chart: apps, targetRevision: 1.0.0")}),
 			charts: files{"apps-1.0.0": leaf}, want: []string{"# App: leaf"}},
+	})
+}
+
+func TestAMisspeltApplicationIsAnError(t *testing.T) {
+	leaf, set := argoApp("leaf", here+"path: m"), appSet("{list: {elements: [{k: a}]}}", "{{k}}", "m")
+	repo := files{"m/a.yaml": settings("a", "x"), "good.yaml": argoApp("good", here+"path: m")}
+	// One file for each slip, as a check of them all costs what one does.
+	slips, want := files{}, []string{"verdict error"}
+	for name, c := range map[string]struct{ right, written, reason string }{
+		"kind":       {"kind: Application", "kind: Aplication", `its kind is "Aplication"; write Application`},
+		"lower":      {"kind: Application", "kind: application", `its kind is "application"`},
+		"key":        {"kind:", "Kind:", `lacks the line kind: Application; it has the key "Kind"`},
+		"no-kind":    {"kind: Application\n", "", "lacks the line kind: Application"},
+		"version":    {"v1alpha1", "v1alpha", `its apiVersion is "argoproj.io/v1alpha"; write argoproj.io/v1alpha1`},
+		"group":      {"argoproj.io", "argoproj.oi", `its apiVersion is "argoproj.oi/v1alpha1"`},
+		"only-group": {"/v1alpha1", "", `its apiVersion is "argoproj.io"`},
+		"api-key":    {"apiVersion", "apiVerison", `it has the key "apiVerison"`},
+		"no-version": {"apiVersion: argoproj.io/v1alpha1\n", "", "lacks the line apiVersion: argoproj.io/v1alpha1"},
+		"both":       {"io/v1alpha1\nkind: Application", "oi/v1alpha1\nkind: Aplication", `its apiVersion is "argoproj.oi/v1alpha1"`},
+	} {
+		slips[name+".yaml"] = strings.Replace(argoApp(name, here+"path: m"), c.right, c.written, 1)
+		want = append(want, name+".yaml:1: this looks like an Argo CD Application, but … "+c.reason)
+	}
+	slip := func(text string) string { return strings.Replace(text, "kind: Application", "kind: Aplication", 1) }
+	as := func(version, kind string) string {
+		return "apiVersion: " + version + "\nkind: " + kind + "\n" + leaf[strings.Index(leaf, "metadata:"):] + "---\n"
+	}
+	checkScenes(t, map[string]scene{
+		"in files": {files: merged(repo, slips), want: want},
+		"a change is no deletion": {files: merged(repo, files{"leaf.yaml": leaf, "k/set.yaml": set, "k/kustomization.yaml": "resources: [set.yaml]"}),
+			change: files{"leaf.yaml": slip(leaf), "k/set.yaml": slip(set)},
+			want:   []string{"checked [leaf:error set:error]", `its kind is "AplicationSet"; write ApplicationSet`}, not: []string{"removed"}},
+		"in a chart": {files: merged(repo, files{"boot/templates/leaf.yaml": slip(leaf)}), want: []string{"checked [good leaf:error]"}},
+		"below a parent": {files: merged(repo, files{"root.yaml": argoApp("root", here+"path: apps"), "apps/leaf.yaml": slip(leaf)}),
+			want: []string{"checked [good leaf:error root]"}},
+		"other kinds": {files: merged(repo, files{
+			"others.yaml": as("app.k8s.io/v1beta1", "Application") + as("core.oam.dev/v1beta1", "Application") +
+				as("argoproj.io/v1alpha1", "AppProject") + as("argoproj.io/v1alpha1", "Workflow") + repo["good.yaml"],
+			"good.yaml":          "",
+			"values.yaml":        leaf[strings.Index(leaf, "metadata:"):],
+			"template.yaml":      slip(leaf) + "{% endif %}",
+			"c/templates/a.yaml": as("core.oam.dev/v1beta1", "Application") + "{{ fail `no` }}",
+		}), want: []string{"checked [good]"}, not: []string{"looks like", "not checked: c "}},
 	})
 }
 
