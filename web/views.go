@@ -152,13 +152,15 @@ func (l *locator) describeView(name string) diffView {
 		return view
 	case viewLive:
 		view := diffView{Name: name, Label: "Against the cluster", Sides: "Live → head", Empty: "Everything is in sync."}
-		missed := 0
+		compared, missed := 0, 0
 		for _, r := range l.App.Resources {
-			if r.Hook == "" && (r.Sync == "" || r.Sync == report.Unknown) {
+			if r.Sync != "" && r.Sync != report.Unknown {
+				compared++
+			} else if r.Hook == "" {
 				missed++
 			}
 		}
-		if l.report.Live == "" || missed == len(l.App.Resources) {
+		if l.report.Live == "" || compared == 0 {
 			view.Empty = "This app was not compared with live state."
 		} else if missed > 0 {
 			view.Empty = "What was compared is in sync."

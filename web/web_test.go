@@ -8,6 +8,7 @@ import (
 
 	"github.com/driftlens/driftlens/internal/page"
 	"github.com/driftlens/driftlens/internal/testenv/browser"
+	"github.com/driftlens/driftlens/report"
 )
 
 func written(t testing.TB, p page.Page) string {
@@ -98,6 +99,7 @@ func TestAReportWithoutDetailShowsItsFields(t *testing.T) {
 func TestWhatWasNotComparedIsNotCalledUnchanged(t *testing.T) {
 	c := sample("db", 1, 10)
 	c.Report.Apps[0].Resources[0].Change, c.Report.Live = nil, "snapshot"
+	c.Report.Apps[0].Resources = append(c.Report.Apps[0].Resources, report.Resource{Hook: "PreSync"})
 	got := written(t, page.App{Check: c})
 	if !strings.Contains(got, "not everything was checked") || !strings.Contains(got, "was not compared with live state") {
 		t.Error(got)
