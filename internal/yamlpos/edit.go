@@ -80,10 +80,7 @@ func (e *Editor) open(text string) error {
 
 func (e *Editor) load(text string) {
 	file := Parse([]byte(text))
-	e.text, e.root, e.starts = text, file.DocAt(0), []int{0}
-	for i, line := range file.lines {
-		e.starts = append(e.starts, e.starts[i]+len(line))
-	}
+	e.text, e.root, e.starts = text, file.DocAt(0), offsets(file.lines)
 }
 
 func (e *Editor) splice(from, to int, text string) {

@@ -124,20 +124,6 @@ func (e *Editor) closingQuote(at int) int {
 	return len(e.text)
 }
 
-// entries returns what a map or list holds.
-func entries(parent *yaml.Node) []Entry {
-	var out []Entry
-	for i := 0; i < len(parent.Content); i++ {
-		entry := Entry{Value: parent.Content[i], Parent: parent}
-		if parent.Kind == yaml.MappingNode {
-			i++
-			entry.Key, entry.Value = entry.Value, parent.Content[i]
-		}
-		out = append(out, entry)
-	}
-	return out
-}
-
 // entryStart returns the offset of an entry's key or dash.
 func (e *Editor) entryStart(entry Entry) int {
 	if entry.Key != nil {

@@ -4,8 +4,7 @@ package yamlpos
 
 import (
 	"bytes"
-	"errors"
-	"io"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -44,7 +43,7 @@ func Parse(data []byte) *File {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) || err != nil || len(doc.Content) == 0 {
+		if err := decoder.Decode(&doc); err != nil || len(doc.Content) == 0 {
 			return f
 		}
 		f.Docs = append(f.Docs, doc.Content[0])
@@ -69,6 +68,15 @@ func splitLines(text string) []string {
 		lines, text = append(lines, text[:end]), text[end:]
 	}
 	return lines
+}
+
+// offsets returns where each line starts, and where the last one ends.
+func offsets(lines []string) []int {
+	starts := make([]int, len(lines)+1)
+	for i, line := range lines {
+		starts[i+1] = starts[i] + len(line)
+	}
+	return starts
 }
 
 // Line returns the text of a line, counted from 1, without its end.
@@ -110,6 +118,20 @@ func (e Entry) Line() int {
 		return e.Value.Line
 	}
 	return 0
+}
+
+// entries returns what a map or list holds.
+func entries(parent *yaml.Node) []Entry {
+	out := make([]Entry, 0, len(parent.Content))
+	for i := 0; i < len(parent.Content); i++ {
+		entry := Entry{Value: parent.Content[i], Parent: parent}
+		if parent.Kind == yaml.MappingNode {
+			i++
+			entry.Key, entry.Value = entry.Value, parent.Content[i]
+		}
+		out = append(out, entry)
+	}
+	return out
 }
 
 // Find follows a path from root as far as it is written. It returns the last entry found and how many steps that is.
@@ -202,10 +224,7 @@ func MergeSources(value *yaml.Node) []*yaml.Node {
 func KeyText(key *yaml.Node) string {
 	key = Resolve(key)
 	if value, ok := Boolean(key); ok {
-		if value {
-			return "true"
-		}
-		return "false"
+		return strconv.FormatBool(value)
 	}
 	return key.Value
 }
@@ -231,11 +250,11 @@ func walk(node *yaml.Node, path object.Path, visit func(object.Path, Entry)) {
 	if node == nil {
 		return
 	}
-	for i := 0; i < len(node.Content); i++ {
-		entry, at := Entry{Value: node.Content[i], Parent: node}, path.Index(i)
-		if node.Kind == yaml.MappingNode {
-			i++
-			entry.Key, entry.Value = entry.Value, node.Content[i]
+	for i, entry := range entries(node) {
+		var at object.Path
+		if entry.Key == nil {
+			at = path.Index(i)
+		} else {
 			at = path.Child(KeyText(entry.Key))
 		}
 		visit(at, entry)

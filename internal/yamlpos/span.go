@@ -19,12 +19,7 @@ type Spans struct {
 // ParseSpans reads a file. Its error does not quote the text.
 func ParseSpans(data []byte) (*Spans, error) {
 	s := &Spans{Text: string(Text(data))}
-	s.editor.text, s.editor.starts = s.Text, []int{0}
-	at := 0
-	for _, line := range splitLines(s.Text) {
-		at += len(line)
-		s.editor.starts = append(s.editor.starts, at)
-	}
+	s.editor.text, s.editor.starts = s.Text, offsets(splitLines(s.Text))
 	for decoder := yaml.NewDecoder(strings.NewReader(s.Text)); ; {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
