@@ -28,3 +28,14 @@ func FuzzReplaceKeepsLinesAndKeys(f *testing.F) {
 		}
 	})
 }
+
+func FuzzReplace(f *testing.F) {
+	f.Add("a: &x !!str b # c\nd: [*x, {token: e}]\nf: >-\n  pass=1\n")
+	f.Add("---\n? a\n: 'b\n\n  c'\n")
+	f.Fuzz(func(t *testing.T, rest string) {
+		const password = "Zq7-Xv9-Kw3"
+		if got, _ := Replace([]byte("password: "+password+"\nz: 1\n"+rest), Known{}, nil); bytes.Contains(got, []byte(password)) {
+			t.Errorf("the password is in %q", got)
+		}
+	})
+}

@@ -51,7 +51,8 @@ var (
 	// word matches what may well stand elsewhere with another meaning, such as a user's name or a port.
 	word   = regexp.MustCompile(`^([A-Za-z]{1,14}|\d{1,5})$`)
 	option = regexp.MustCompile(`^([A-Za-z][A-Za-z_-]{0,19}|\d{1,5})$`)
-	count  = regexp.MustCompile(`^\d{1,2}$`)
+	// count matches a small number. One that reaches a Secret is mostly a size, and another would render other objects.
+	count = regexp.MustCompile(`^\d{1,2}$`)
 	// pointer matches a value that only says where the secret is.
 	pointer = regexp.MustCompile(`^(\$\(\w+\)|\$\{\w+\}|\{\{[\s.\w$|-]*\}\})$`)
 )
