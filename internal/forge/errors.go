@@ -3,6 +3,8 @@ package forge
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -61,10 +63,17 @@ func Permanent(err error) bool {
 	return ok
 }
 
-// cause drops the address of a request from its error: after a redirect, that is text from the server.
+// cause words a failure of the connection, and drops the address of a request from its error: after a redirect, that
+// is text from the server.
 func cause(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err
+		err = request.Err
+	}
+	switch network, ok := errors.AsType[net.Error](err); {
+	case ok && network.Timeout():
+		return fmt.Errorf("the forge did not answer in time: %w", err)
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+		return errors.New("the forge's answer broke off")
 	}
 	return err
 }

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/driftlens/driftlens/internal/forge/forgetest"
+	"github.com/driftlens/driftlens/internal/testenv/faults"
 )
 
 const token = "s3cr3t-t0ken"
@@ -80,14 +83,21 @@ func TestAnswerWithoutAPullRequest(t *testing.T) {
 	}
 }
 
-func TestSilentServerTimesOut(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	defer server.Close()
-	w := must(newWire(must(url.Parse(server.URL))(t), ""))(t)
-	w.timeout = 10 * time.Millisecond
-	for _, connect := range []func(Config, wire) (func(string, int64) api, error){connectGitHub, connectGitLab, connectGitea} {
-		if _, err := must(connect(Config{Token: token}, w))(t)("o/r", 0).pull(t.Context(), 1); err == nil || Permanent(err) {
-			t.Errorf("err = %v", err)
+func TestSlowServerTimesOut(t *testing.T) {
+	key := forgetest.GitHubApp(t).Account().AppKey
+	for _, fault := range []faults.Fault{faults.Silent, faults.Stalled} {
+		proxy := faults.NewProxy(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"id":1}`) }))
+		proxy.Spoil(fault, "", true)
+		w := must(newWire(must(url.Parse(proxy.URL))(t), ""))(t)
+		w.timeout = 50 * time.Millisecond
+		for name, open := range map[string]func(string, int64) api{
+			"github": must(connectGitHub(Config{Token: token}, w))(t), "github-app": must(connectGitHub(Config{AppID: 1, AppKey: key}, w))(t),
+			"gitlab": must(connectGitLab(Config{Token: token}, w))(t), "gitea": must(connectGitea(Config{Token: token}, w))(t),
+		} {
+			_, err := (&Forge{open: open}).Project("o/r", 1).Pull(t.Context(), 1)
+			if err == nil || Permanent(err) || !strings.Contains(err.Error(), "did not answer in time") {
+				t.Errorf("%s, %s: %v", name, fault, err)
+			}
 		}
 	}
 }

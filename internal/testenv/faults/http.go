@@ -37,7 +37,9 @@ func (f Fault) Retried() bool { return f == Limited || f == Broken || f == Dropp
 // Proxy is an HTTP server on loopback in front of another.
 type Proxy struct {
 	*httptest.Server
-	next http.Handler
+	// Holding, if set before the first request, is called when a Stalled or Silent reply begins to wait.
+	Holding func()
+	next    http.Handler
 
 	mu      sync.Mutex
 	fault   Fault
@@ -98,7 +100,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	case "":
 		p.next.ServeHTTP(w, r)
 	case Silent:
-		<-r.Context().Done()
+		p.hold(r)
 	case Dropped, Stalled:
 		whole := httptest.NewRecorder()
 		p.next.ServeHTTP(whole, r)
@@ -107,7 +109,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
 		_ = http.NewResponseController(w).Flush()
 		if fault == Stalled {
-			<-r.Context().Done()
+			p.hold(r)
 		}
 		panic(http.ErrAbortHandler)
 	default:
@@ -117,6 +119,13 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		status, _ := strconv.Atoi(string(fault))
 		w.WriteHeader(status)
 	}
+}
+
+func (p *Proxy) hold(r *http.Request) {
+	if p.Holding != nil {
+		p.Holding()
+	}
+	<-r.Context().Done()
 }
 
 // Each runs a test for every fault on each part, once passing and once lasting. The tests mostly wait, so they run
