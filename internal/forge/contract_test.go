@@ -16,6 +16,7 @@ import (
 
 // TestContract holds every forge to the same behaviour.
 func TestContract(t *testing.T) {
+	t.Parallel()
 	forgetest.Each(t, func(t *testing.T, s forgetest.Server) {
 		for name, test := range map[string]func(*testing.T, forgetest.Server){
 			"a fixing push edits the comment": fixingPush,
@@ -26,9 +27,18 @@ func TestContract(t *testing.T) {
 			"forks and fetching":              forksAndFetching,
 			"webhooks and commands":           webhooksAndCommands,
 		} {
-			t.Run(name, func(t *testing.T) { test(t, s) })
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, s)
+			})
 		}
 	})
+}
+
+func TestGitLabSignedWebhooks(t *testing.T) {
+	s := forgetest.GitLab(t)
+	s.SignWebhooks()
+	webhooksAndCommands(t, s)
 }
 
 func fixingPush(t *testing.T, s forgetest.Server) {

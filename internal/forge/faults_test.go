@@ -111,7 +111,9 @@ func TestNoCallGoesOutDuringALimit(t *testing.T) {
 }
 
 func TestCallsResumeAfterALimit(t *testing.T) {
+	t.Parallel()
 	eachFake(t, func(t *testing.T, s fake, _ string) {
+		t.Parallel()
 		b := newBench(t, s)
 		s.Limit(1, time.Second)
 		limited, ok := errors.AsType[*RateLimited](b.try(failing()))

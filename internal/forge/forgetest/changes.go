@@ -10,18 +10,13 @@ import (
 type changedFile struct {
 	path, status, patch  string
 	additions, deletions int
-	lines                map[place]diffLine
+	hunks                map[place]int // from 1
 }
 
 // place is a line of the old (LEFT) or new (RIGHT) file.
 type place struct {
 	side string
 	line int
-}
-
-type diffLine struct {
-	hunk int // from 1
-	text string
 }
 
 var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
@@ -43,7 +38,7 @@ func (r *repository) changes(head string) ([]changedFile, error) {
 	var files []changedFile
 	for i := range len(fields) / 2 {
 		summary := fields[2*i]
-		file := changedFile{path: fields[2*i+1], status: statuses[summary[len(summary)-1]], lines: map[place]diffLine{}}
+		file := changedFile{path: fields[2*i+1], status: statuses[summary[len(summary)-1]], hunks: map[place]int{}}
 		if _, hunks, ok := strings.Cut(patches[i], "\n@@"); ok {
 			file.read("@@" + strings.TrimSuffix(hunks, "\n"))
 		}
@@ -58,7 +53,7 @@ func (f *changedFile) read(patch string) {
 	hunk, left, right := 0, place{side: "LEFT"}, place{side: "RIGHT"}
 	for line := range strings.SplitSeq(patch, "\n") {
 		add := func(p *place) {
-			f.lines[*p] = diffLine{hunk, line[1:]}
+			f.hunks[*p] = hunk
 			p.line++
 		}
 		switch line[0] {
@@ -80,12 +75,12 @@ func (f *changedFile) read(patch string) {
 	}
 }
 
-// lineAt returns the zero value where the line is not in the diff.
-func lineAt(files []changedFile, path string, at place) diffLine {
+// hunkAt returns 0 where the line is not in the diff.
+func hunkAt(files []changedFile, path string, at place) int {
 	for _, file := range files {
 		if file.path == path {
-			return file.lines[at]
+			return file.hunks[at]
 		}
 	}
-	return diffLine{}
+	return 0
 }

@@ -39,17 +39,16 @@ type fake struct {
 	inFlight atomic.Int64
 	sending  sync.WaitGroup
 
-	mu         sync.Mutex // guards the rest, and all that a project holds
-	account    Account
-	bot        user
-	projects   []*project
-	lastID     int64
-	writes     int
-	faults     []*fault
-	throttle   throttle
-	unlimited  bool
-	spent      map[string][]time.Time
-	deliveries []*delivery
+	mu        sync.Mutex // guards the rest, and all that a project holds
+	account   Account
+	bot       user
+	projects  []*project
+	lastID    int64
+	writes    int
+	faults    []*fault
+	throttle  throttle
+	unlimited bool
+	spent     map[string][]time.Time
 }
 
 func (f *fake) start(t testing.TB, d dialect, routes []route) {
@@ -76,7 +75,7 @@ func (f *fake) Account() Account {
 // APIURL returns the root of the API, as the forge's CI names it.
 func (f *fake) APIURL() string { return f.Account().URL + f.root }
 
-// NewProject makes a private project with the files on main.
+// NewProject makes a private project with the files, if any, on main.
 func (f *fake) NewProject(t testing.TB, files map[string]string) Project {
 	t.Helper()
 	f.mu.Lock()
@@ -86,7 +85,9 @@ func (f *fake) NewProject(t testing.TB, files map[string]string) Project {
 	must(t, os.Mkdir(dir, 0o700))
 	p := &project{forge: f, id: f.newID(), forkID: f.newID(), name: f.group + "/" + name, repo: newRepository(t, dir)}
 	p.url = f.account.URL + "/" + p.name
-	p.repo.commit(t, mainBranch, files)
+	if len(files) > 0 {
+		p.repo.commit(t, mainBranch, files)
+	}
 	f.projects = append(f.projects, p)
 	return p
 }
@@ -110,6 +111,15 @@ func (f *fake) project(name string) *project {
 		}
 	}
 	return nil
+}
+
+func (f *fake) findUser(matches func(user) bool) (user, bool) {
+	for _, u := range []user{f.bot, writer(), reader()} {
+		if matches(u) {
+			return u, true
+		}
+	}
+	return user{}, false
 }
 
 func (f *fake) serve(w http.ResponseWriter, r *http.Request) {

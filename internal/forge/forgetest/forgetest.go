@@ -15,8 +15,8 @@ type Account struct {
 // Server is a forge that runs until the test ends.
 type Server interface {
 	Account() Account
-	// NewProject makes a private project with the files on main. Its name starts with "platform/", and on GitLab
-	// with "platform/databases/". The bot may write to it, but is not its administrator.
+	// NewProject makes a private project with the files on main, or with no commit where there are none. Its name
+	// starts with "platform/", and on GitLab with "platform/databases/". The bot may write to it, but is not its administrator.
 	NewProject(t testing.TB, files map[string]string) Project
 }
 

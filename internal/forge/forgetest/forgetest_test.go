@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,7 +35,7 @@ func signIn(t *testing.T, s Server, p Project) client {
 	}
 	if a.AppID != 0 {
 		c.token = appToken(t, a, -time.Minute, 9*time.Minute)
-		_, body := c.want(201, "POST", fmt.Sprintf("/app/installations/%d/access_tokens", Installation), nil)
+		_, body := c.want(201, "POST", fmt.Sprintf("/app/installations/%d/access_tokens", installation), nil)
 		c.token = decode[struct{ Token string }](t, body).Token
 	}
 	return c
@@ -99,10 +100,14 @@ func withPull(t *testing.T, s Server) (p Project, c client, sha string) {
 // receive returns a wait for the next webhook that holds a text, which has checked the webhook's proof.
 func receive(t *testing.T, a Account, p Project) func(text string) {
 	t.Helper()
-	arrived := make(chan Delivery, 100)
+	type delivery struct {
+		header http.Header
+		body   []byte
+	}
+	arrived := make(chan delivery, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		arrived <- Delivery{Header: r.Header, Body: body}
+		arrived <- delivery{r.Header, body}
 	}))
 	t.Cleanup(server.Close)
 	p.SendWebhooks(t, server.URL)
@@ -112,11 +117,11 @@ func receive(t *testing.T, a Account, p Project) func(text string) {
 			select {
 			case d := <-arrived:
 				if a.Kind == "gitlab" {
-					equal(t, d.Header.Get("X-Gitlab-Token"), a.WebhookSecret)
+					equal(t, d.header.Get("X-Gitlab-Token"), a.WebhookSecret)
 				} else {
-					equal(t, d.Header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(sign([]byte(a.WebhookSecret), d.Body)))
+					equal(t, d.header.Get("X-Hub-Signature-256"), "sha256="+hex.EncodeToString(sign([]byte(a.WebhookSecret), d.body)))
 				}
-				if bytes.Contains(d.Body, []byte(text)) {
+				if bytes.Contains(d.body, []byte(text)) {
 					return
 				}
 			case <-time.After(time.Minute):
@@ -223,7 +228,11 @@ func TestManyPullsAtOnceWithAFailingReceiver(t *testing.T) {
 	g := GitHub(t)
 	g.LiftRateLimits()
 	p, c, _ := withPull(t, g)
-	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	var deliveries atomic.Int32
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		deliveries.Add(1)
+		panic(http.ErrAbortHandler)
+	}))
 	defer receiver.Close()
 	p.SendWebhooks(t, receiver.URL)
 	var all sync.WaitGroup
@@ -241,7 +250,6 @@ func TestManyPullsAtOnceWithAFailingReceiver(t *testing.T) {
 	for number := 2; number <= 21; number++ {
 		equal(t, len(p.Comments(t, number)), 5)
 	}
-	deliveries := g.Deliveries()
-	equal(t, len(deliveries), 120)
-	equal(t, deliveries[0].Status, 0)
+	g.sending.Wait()
+	equal(t, deliveries.Load(), 120)
 }

@@ -44,10 +44,9 @@ func (g *gitea) NewProject(t testing.TB, files map[string]string) Project {
 	for user, permission := range map[string]string{botName: "write", writerName: "write", readerName: "read"} {
 		g.admin.API(t, http.MethodPut, p.api+"/collaborators/"+user, object{"permission": permission})
 	}
-	p.Commit(t, mainBranch, files)
-	await(t, "the first push", func() bool {
-		return !decode[struct{ Empty bool }](t, g.admin.API(t, http.MethodGet, p.api, nil)).Empty
-	})
+	if len(files) > 0 {
+		p.Commit(t, mainBranch, files)
+	}
 	return p
 }
 
@@ -87,6 +86,11 @@ func (p *giteaProject) Commit(t testing.TB, branch string, files map[string]stri
 	defer p.mu.Unlock()
 	sha := p.repo.commit(t, branch, files)
 	p.remote(t, p.server.writer, "push", p.CloneURL(), sha+":refs/heads/"+branch)
+	if len(p.repo.commits) == 1 {
+		await(t, "the first push", func() bool {
+			return !decode[struct{ Empty bool }](t, p.server.admin.API(t, http.MethodGet, p.api, nil)).Empty
+		})
+	}
 	if number, ok := p.open[branch]; ok {
 		// Gitea moves the pull request after it has answered the push.
 		await(t, "a push to a pull request", func() bool {

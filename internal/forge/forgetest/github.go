@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// Installation is the id of the App's installation on every project of a FakeGitHub.
-const Installation int64 = 4242
+// installation is the id of the App's installation on every project of a FakeGitHub.
+const installation int64 = 4242
 
 // FakeGitHub is a GitHub Enterprise Server, with the rate limits of github.com.
 type FakeGitHub struct {
@@ -76,27 +76,20 @@ func (g *FakeGitHub) api() []route {
 		{"POST /app/installations/{id}/access_tokens", g.createToken},
 		{"GET" + repo + "/installation", g.getInstallation},
 		{"GET /user", g.getCurrentUser},
-		{"GET /users/{user}", g.getUser},
-		{"GET" + repo, func(c *call) *reply { return ok(g.repoJSON(c.project, false)) }},
 		{"GET" + repo + "/collaborators/{user}/permission", g.getPermission},
 		{"GET" + repo + "/pulls/{number}", func(c *call) *reply { return ok(g.pullJSON(c.project, c.pull)) }},
 		{"GET" + repo + "/pulls/{number}/files", g.listFiles},
 		{"GET" + repo + "/pulls/{number}/reviews", g.listReviews},
 		{"POST" + repo + "/pulls/{number}/reviews", g.createReview},
-		{"GET" + repo + "/pulls/{number}/comments", g.listReviewComments},
-		{"GET" + repo + "/issues/comments/{id}", g.withComment(g.getComment)},
 		{"PATCH" + repo + "/issues/comments/{id}", g.withComment(g.editComment)},
 		{"DELETE" + repo + "/issues/comments/{id}", g.withComment(g.deleteComment)},
 		{"GET" + repo + "/issues/{number}/comments", g.listComments},
 		{"POST" + repo + "/issues/{number}/comments", g.createComment},
 		{"POST" + repo + "/statuses/{sha}", g.createStatus},
-		{"GET" + repo + "/commits/{sha}/statuses", g.listStatuses},
 		{"GET" + repo + "/commits/{sha}/status", g.getCombinedStatus},
 		{"GET" + repo + "/commits/{sha}/check-runs", g.listRuns},
 		{"POST" + repo + "/check-runs", g.createRun},
-		{"GET" + repo + "/check-runs/{id}", withRun(g.getRun)},
 		{"PATCH" + repo + "/check-runs/{id}", withRun(g.updateRun)},
-		{"GET" + repo + "/check-runs/{id}/annotations", withRun(listAnnotations)},
 	}
 }
 
@@ -150,12 +143,9 @@ func (g *FakeGitHub) exhausted(c *call, wait time.Duration) *reply {
 func (g *FakeGitHub) webhook(e event) (http.Header, []byte) {
 	name, payload := "pull_request", object{"action": e.action, "repository": g.repoJSON(e.project, false), "sender": g.userJSON(e.sender)}
 	pr := g.pullJSON(e.project, e.pull)
-	switch {
-	case e.run != nil:
-		name, payload["check_run"] = "check_run", g.runJSON(e.project, e.run)
-	case e.comment == nil:
+	if e.comment == nil {
 		payload["number"], payload["pull_request"] = e.pull.number, pr
-	default:
+	} else {
 		name, payload["comment"] = "issue_comment", g.commentJSON(e.project, e.pull, e.comment)
 		payload["issue"] = object{
 			"number": e.pull.number, "title": pr["title"], "state": pr["state"], "user": pr["user"],
@@ -169,7 +159,7 @@ func (g *FakeGitHub) webhook(e event) (http.Header, []byte) {
 		payload["before"], payload["after"] = e.before, e.pull.head
 	}
 	if g.key != nil {
-		payload["installation"] = object{"id": Installation}
+		payload["installation"] = object{"id": installation}
 	}
 	body, _ := json.Marshal(payload)
 	header := http.Header{}

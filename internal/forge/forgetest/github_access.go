@@ -128,11 +128,11 @@ func (g *FakeGitHub) appJSON() any {
 func (g *FakeGitHub) getApp(*call) *reply { return ok(g.appJSON()) }
 
 func (g *FakeGitHub) getInstallation(*call) *reply {
-	return ok(object{"id": Installation, "app_id": g.app.id, "app_slug": g.app.slug})
+	return ok(object{"id": installation, "app_id": g.app.id, "app_slug": g.app.slug})
 }
 
 func (g *FakeGitHub) createToken(c *call) *reply {
-	if c.id("id") != Installation {
+	if c.id("id") != installation {
 		return notFound()
 	}
 	asked := &grant{expires: time.Now().Add(time.Hour)}
@@ -171,27 +171,18 @@ func (g *FakeGitHub) getCurrentUser(*call) *reply {
 	return ok(g.userJSON(g.bot))
 }
 
-func (g *FakeGitHub) withUser(c *call, answer func(user) object) *reply {
-	for _, u := range []user{g.bot, writer(), reader()} {
-		if strings.EqualFold(u.name, c.PathValue("user")) {
-			return ok(answer(u))
-		}
-	}
-	return notFound()
-}
-
-func (g *FakeGitHub) getUser(c *call) *reply { return g.withUser(c, g.userJSON) }
-
 func (g *FakeGitHub) getPermission(c *call) *reply {
-	return g.withUser(c, func(u user) object {
-		level := "none"
-		if u.mayWrite {
-			level = "write"
-		} else if u == reader() {
-			level = "read"
-		}
-		who := g.userJSON(u)
-		who["permissions"] = object{"admin": false, "maintain": false, "push": u.mayWrite, "pull": level != "none"}
-		return object{"permission": level, "role_name": level, "user": who}
-	})
+	u, known := g.findUser(func(u user) bool { return strings.EqualFold(u.name, c.PathValue("user")) })
+	if !known {
+		return notFound()
+	}
+	level := "none"
+	if u.mayWrite {
+		level = "write"
+	} else if u == reader() {
+		level = "read"
+	}
+	who := g.userJSON(u)
+	who["permissions"] = object{"admin": false, "maintain": false, "push": u.mayWrite, "pull": level != "none"}
+	return ok(object{"permission": level, "role_name": level, "user": who})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"testing"
 )
 
 // Annotation is a check run's note on a line.
@@ -52,32 +51,6 @@ func (g *FakeGitHub) Annotations(sha string) (all []Annotation) {
 		}
 	}
 	return all
-}
-
-// CheckRuns returns the state of every check run on a commit, newest first, with those that a later one hides.
-func (g *FakeGitHub) CheckRuns(sha string) (all []Status) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, p := range g.projects {
-		for _, run := range p.runsOf(sha, true) {
-			all = append(all, run.status())
-		}
-	}
-	return all
-}
-
-// Rerun presses the re-run button of the latest check run on a pull request, as a person who may write.
-func (g *FakeGitHub) Rerun(t testing.TB, in Project, number int) {
-	t.Helper()
-	p := in.(*project)
-	p.act(func() []event {
-		pr := g.project(p.name).mustPull(t, number)
-		runs := p.runsOf(pr.head, false)
-		if len(runs) == 0 {
-			t.Fatalf("pull request %d has no check run", number)
-		}
-		return []event{{action: rerun, pull: pr, sender: writer(), run: runs[0]}}
-	})
 }
 
 func (p *project) runsOf(sha string, all bool) (runs []*checkRun) {
@@ -197,15 +170,13 @@ func withRun(handle func(*call, *checkRun) *reply) func(*call) *reply {
 	}
 }
 
-func (g *FakeGitHub) getRun(c *call, run *checkRun) *reply { return ok(g.runJSON(c.project, run)) }
-
 func (g *FakeGitHub) updateRun(c *call, run *checkRun) *reply {
 	in, refusal := readRun(c)
 	if refusal != nil {
 		return refusal
 	}
 	run.apply(in)
-	return g.getRun(c, run)
+	return ok(g.runJSON(c.project, run))
 }
 
 func (g *FakeGitHub) runJSON(p *project, r *checkRun) object {
@@ -238,15 +209,4 @@ func (g *FakeGitHub) listRuns(c *call) *reply {
 		}
 	}
 	return ok(object{"total_count": len(items), "check_runs": githubPage(c, items)})
-}
-
-func listAnnotations(c *call, run *checkRun) *reply {
-	var items []object
-	for _, a := range run.Output.Annotations {
-		items = append(items, object{
-			"path": a.Path, "annotation_level": a.Level, "title": orNull(a.Title), "message": a.Message, "raw_details": orNull(a.RawDetails),
-			"start_line": a.StartLine, "end_line": a.EndLine, "start_column": orNull(a.StartColumn), "end_column": orNull(a.EndColumn),
-		})
-	}
-	return ok(githubPage(c, items))
 }

@@ -119,10 +119,6 @@ func (*FakeGitHub) withComment(handle func(*call, *comment) *reply) func(*call) 
 	}
 }
 
-func (g *FakeGitHub) getComment(c *call, comment *comment) *reply {
-	return ok(g.commentJSON(c.project, c.pull, comment))
-}
-
 func (g *FakeGitHub) editComment(c *call, comment *comment) *reply {
 	body, refusal := readComment(c)
 	if refusal != nil {
@@ -130,7 +126,7 @@ func (g *FakeGitHub) editComment(c *call, comment *comment) *reply {
 	}
 	comment.body, comment.updated = body, time.Now()
 	c.project.announce(event{action: edited, pull: c.pull, sender: g.bot, comment: comment})
-	return g.getComment(c, comment)
+	return ok(g.commentJSON(c.project, c.pull, comment))
 }
 
 func (g *FakeGitHub) deleteComment(c *call, comment *comment) *reply {

@@ -20,8 +20,6 @@ type review struct {
 }
 
 type reviewComment struct {
-	id               int64
-	text             string // of the line
 	Path, Body, Side string
 	Line             int
 	StartLine        int    `json:"start_line"`
@@ -76,7 +74,6 @@ func (g *FakeGitHub) createReview(c *call) *reply {
 		if refusal := cmp.Or(checkBody(comment.Body), comment.anchor(files)); refusal != nil {
 			return refusal
 		}
-		comment.id = g.newID()
 	}
 	c.pull.reviews = append(c.pull.reviews, r)
 	return ok(g.reviewJSON(r))
@@ -85,16 +82,15 @@ func (g *FakeGitHub) createReview(c *call) *reply {
 // anchor finds the comment's lines in the diff.
 func (c *reviewComment) anchor(files []changedFile) *reply {
 	c.Side = cmp.Or(c.Side, "RIGHT")
-	end, startSide := lineAt(files, c.Path, place{c.Side, c.Line}), cmp.Or(c.StartSide, c.Side)
-	c.text = end.text
+	hunk, startSide := hunkAt(files, c.Path, place{c.Side, c.Line}), cmp.Or(c.StartSide, c.Side)
 	switch {
-	case end.hunk == 0:
+	case hunk == 0:
 		return unprocessable("Pull request review thread line must be part of the diff")
 	case c.StartLine == 0:
 		return nil
 	case startSide == c.Side && c.StartLine >= c.Line:
 		return unprocessable("Pull request review thread start line must precede the end line.")
-	case lineAt(files, c.Path, place{startSide, c.StartLine}).hunk != end.hunk:
+	case hunkAt(files, c.Path, place{startSide, c.StartLine}) != hunk:
 		return unprocessable("Pull request review thread start line must be part of the same hunk as the line.")
 	}
 	return nil
@@ -113,26 +109,6 @@ func (g *FakeGitHub) listReviews(c *call) *reply {
 	var items []object
 	for _, r := range c.pull.reviews {
 		items = append(items, g.reviewJSON(r))
-	}
-	return ok(githubPage(c, items))
-}
-
-func (g *FakeGitHub) listReviewComments(c *call) *reply {
-	var items []object
-	files := g.changes(c.project, c.pull.head)
-	for _, r := range c.pull.submitted() {
-		for _, comment := range r.Comments {
-			item := object{
-				"id": comment.id, "pull_request_review_id": r.id, "user": g.userJSON(g.bot), "path": comment.Path, "body": comment.Body,
-				"side": comment.Side, "commit_id": r.CommitID, "original_commit_id": r.CommitID,
-				"line": nil, "original_line": comment.Line, "start_line": nil, "original_start_line": orNull(comment.StartLine),
-			}
-			// A comment is outdated, and has no line, once a push changes that line. GitHub also follows a line that moves.
-			if now := lineAt(files, comment.Path, place{comment.Side, comment.Line}); now.hunk != 0 && now.text == comment.text {
-				item["commit_id"], item["line"], item["start_line"] = c.pull.head, comment.Line, orNull(comment.StartLine)
-			}
-			items = append(items, item)
-		}
 	}
 	return ok(githubPage(c, items))
 }

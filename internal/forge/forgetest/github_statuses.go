@@ -56,14 +56,6 @@ func (g *FakeGitHub) statusJSON(s *status) object {
 	}
 }
 
-func (g *FakeGitHub) listStatuses(c *call) *reply {
-	var items []object
-	for _, s := range c.project.statusesOf(c.PathValue("sha")) {
-		items = append(items, g.statusJSON(s))
-	}
-	return ok(githubPage(c, items))
-}
-
 func (g *FakeGitHub) getCombinedStatus(c *call) *reply {
 	sha := c.project.repo.resolve(c.PathValue("sha"))
 	if sha == "" {

@@ -77,9 +77,6 @@ func TestGitHubCheckRuns(t *testing.T) {
 	c.want(422, "PATCH", path, object{"status": "completed"})
 	c.want(200, "PATCH", path, object{"conclusion": "failure"})
 	equal(t, p.Status(t, sha), Status{State: "failure", Description: "t"})
-	expect := receive(t, g.Account(), p)
-	g.Rerun(t, p, 1)
-	expect(`"rerequested"`)
 	g.ReadOnly()
 	c.want(403, "PATCH", path, object{"conclusion": "success"})
 }

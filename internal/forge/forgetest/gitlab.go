@@ -29,15 +29,12 @@ func GitLab(t testing.TB) *FakeGitLab {
 	const project, request = " /projects/{project}", " /projects/{project}/merge_requests/{number}"
 	g.start(t, g, []route{
 		{"GET /user", func(*call) *reply { return ok(gitlabUser(g.bot)) }},
-		{"GET" + project, func(c *call) *reply { return ok(g.projectJSON(c.project, false)) }},
-		{"GET" + project + "/members/all", g.listMembers},
 		{"GET" + project + "/members/all/{id}", g.getMember},
 		{"POST" + project + "/statuses/{sha}", g.setStatus},
 		{"GET" + project + "/repository/commits/{sha}/statuses", g.listStatuses},
 		{"GET" + request, getMergeRequest},
 		{"GET" + request + "/notes", listNotes},
 		{"POST" + request + "/notes", g.createNote},
-		{"GET" + request + "/notes/{id}", g.withNote(getNote)},
 		{"PUT" + request + "/notes/{id}", g.withNote(g.editNote)},
 		{"DELETE" + request + "/notes/{id}", g.withNote(deleteNote)},
 	})
@@ -65,11 +62,6 @@ func (g *FakeGitLab) admit(c *call) *reply {
 	name := c.PathValue("project")
 	if name == "" {
 		return nil
-	}
-	for _, p := range g.projects {
-		if p.id == c.id("project") {
-			name = p.name
-		}
 	}
 	if c.project = g.project(name); c.project == nil {
 		return refuse(http.StatusNotFound, "404 Project Not Found")
@@ -119,28 +111,17 @@ func gitlabUser(u user) object {
 	return object{"id": u.id, "username": u.name, "name": u.name, "state": "active"}
 }
 
-func (g *FakeGitLab) members() (items []object) {
-	const reporter, developer = 20, 30
-	for _, u := range []user{g.bot, writer(), reader()} {
-		item := gitlabUser(u)
-		item["access_level"] = reporter
-		if u.mayWrite {
-			item["access_level"] = developer
-		}
-		items = append(items, item)
-	}
-	return items
-}
-
-func (g *FakeGitLab) listMembers(c *call) *reply { return gitlabPage(c, g.members()) }
-
 func (g *FakeGitLab) getMember(c *call) *reply {
-	for _, member := range g.members() {
-		if member["id"] == c.id("id") {
-			return ok(member)
-		}
+	u, known := g.findUser(func(u user) bool { return u.id == c.id("id") })
+	if !known {
+		return refuse(http.StatusNotFound, "404 Not found")
 	}
-	return refuse(http.StatusNotFound, "404 Not found")
+	const reporter, developer = 20, 30
+	member := gitlabUser(u)
+	if member["access_level"] = reporter; u.mayWrite {
+		member["access_level"] = developer
+	}
+	return ok(member)
 }
 
 func (g *FakeGitLab) projectJSON(p *project, fork bool) object {

@@ -85,8 +85,6 @@ func (g *FakeGitLab) withNote(handle func(*call, *comment) *reply) func(*call) *
 	}
 }
 
-func getNote(c *call, note *comment) *reply { return ok(noteJSON(c.pull, note)) }
-
 func (g *FakeGitLab) editNote(c *call, note *comment) *reply {
 	body, refusal := g.readNote(c)
 	if refusal != nil {
@@ -94,7 +92,7 @@ func (g *FakeGitLab) editNote(c *call, note *comment) *reply {
 	}
 	note.body, note.updated = body, time.Now()
 	c.project.announce(event{action: edited, pull: c.pull, sender: g.bot, comment: note})
-	return getNote(c, note)
+	return ok(noteJSON(c.pull, note))
 }
 
 func deleteNote(c *call, note *comment) *reply {

@@ -1,10 +1,7 @@
 package forgetest
 
 import (
-	"encoding/base64"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -39,8 +36,6 @@ func TestGitLabPipelines(t *testing.T) {
 func TestGitLabNotes(t *testing.T) {
 	heard := &complaints{TB: t}
 	p, c, _ := withPull(t, GitLab(heard))
-	_, body := c.want(200, "GET", c.project, nil)
-	c.project = fmt.Sprint("/projects/", decode[struct{ ID int64 }](t, body).ID)
 	const path = "merge_requests/1/notes"
 	p.Say(t, 1, true, "a person's")
 	c.want(403, "PUT", fmt.Sprint(path, "/", p.Comments(t, 1)[0].ID), object{"body": "x"})
@@ -60,21 +55,4 @@ func TestGitLabNotes(t *testing.T) {
 	equal(t, len(notes), 20)
 	equal(t, notes[0].Body, "newest")
 	equal(t, header.Get("X-Next-Page"), "2")
-}
-
-func TestGitLabSignedWebhooks(t *testing.T) {
-	g := GitLab(t)
-	g.SignWebhooks()
-	p, _, _ := withPull(t, g)
-	receiver := httptest.NewServer(http.NotFoundHandler())
-	defer receiver.Close()
-	p.SendWebhooks(t, receiver.URL)
-	p.Say(t, 1, true, "x")
-	d := g.Deliveries()[0]
-	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(g.Account().WebhookSecret, "whsec_"))
-	must(t, err)
-	signed := fmt.Appendf(nil, "%s.%s.%s", d.Header.Get("Webhook-Id"), d.Header.Get("Webhook-Timestamp"), d.Body)
-	equal(t, d.Header.Get("Webhook-Signature"), "v1,"+base64.StdEncoding.EncodeToString(sign(key, signed)))
-	equal(t, d.Header.Get("X-Gitlab-Token"), "")
-	equal(t, d.Status, http.StatusNotFound)
 }

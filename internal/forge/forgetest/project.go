@@ -61,7 +61,7 @@ func (p *project) CloneURL() string { return p.url + ".git" }
 
 // act makes a person's change under the lock, and returns once its webhooks are answered or have failed.
 func (p *project) act(change func() []event) {
-	deliveries := func() (deliveries []*delivery) {
+	deliveries := func() (deliveries []<-chan struct{}) {
 		p.forge.mu.Lock()
 		defer p.forge.mu.Unlock()
 		for _, e := range change() {
@@ -69,10 +69,8 @@ func (p *project) act(change func() []event) {
 		}
 		return deliveries
 	}()
-	for _, d := range deliveries {
-		if d != nil {
-			<-d.done
-		}
+	for _, done := range deliveries {
+		<-done
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"net/http"
-	"slices"
 	"time"
 )
 
@@ -20,7 +19,6 @@ const (
 	commented action = "created"
 	edited    action = "edited"
 	deleted   action = "deleted"
-	rerun     action = "rerequested"
 )
 
 type event struct {
@@ -28,73 +26,42 @@ type event struct {
 	project *project
 	pull    *pull
 	sender  user
-	comment *comment  // nil for an event of the pull request itself
-	run     *checkRun // for rerun
-	before  string    // the head before a push
-	oldBase string    // the base branch before it was changed
+	comment *comment // nil for an event of the pull request itself
+	before  string   // the head before a push
+	oldBase string   // the base branch before it was changed
 }
 
-// Delivery is a webhook that a fake has sent.
-type Delivery struct {
-	URL    string
-	Number int // of the pull request
-	Header http.Header
-	Body   []byte
-	Status int // 0 where no answer came
-}
-
-type delivery struct {
-	Delivery
-	done chan struct{}
-}
-
-// announce starts to send an event's webhook. It returns nil if there is none. The caller holds the lock.
-func (p *project) announce(e event) *delivery {
-	if p.hook == "" {
-		return nil
+// announce starts to send an event's webhook, and returns a channel that is closed once that is answered or has
+// failed. The caller holds the lock.
+func (p *project) announce(e event) <-chan struct{} {
+	done, url := make(chan struct{}), p.hook
+	if url == "" {
+		close(done)
+		return done
 	}
 	e.project = p
 	header, body := p.forge.dialect.webhook(e)
 	header.Set("Content-Type", "application/json")
-	d := &delivery{Delivery{URL: p.hook, Number: e.pull.number, Header: header, Body: body}, make(chan struct{})}
-	p.forge.deliveries = append(p.forge.deliveries, d)
 	p.forge.sending.Go(func() {
-		d.Status = d.Send(d.URL)
-		close(d.done)
+		defer close(done)
+		send(url, header, body)
 	})
-	return d
+	return done
 }
 
-// Deliveries waits for the webhooks that are under way, and returns all so far, oldest first.
-func (f *fake) Deliveries() []Delivery {
-	f.mu.Lock()
-	started := slices.Clone(f.deliveries)
-	f.mu.Unlock()
-	var all []Delivery
-	for _, d := range started {
-		<-d.done
-		all = append(all, d.Delivery)
-	}
-	return all
-}
-
-// Send delivers the same webhook to url, as a redelivery does. It returns the answer's status, or 0 if none came.
-func (d Delivery) Send(url string) int {
-	req, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(d.Body))
+func send(url string, header http.Header, body []byte) {
+	req, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
-		return 0
+		return
 	}
-	req.Header, req.Close = d.Header.Clone(), true
+	req.Header, req.Close = header, true
 	client := http.Client{
 		Timeout:       30 * time.Second, // GitHub Enterprise Server's
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return 0
+	if resp, err := client.Do(req); err == nil {
+		_ = resp.Body.Close()
 	}
-	defer resp.Body.Close()
-	return resp.StatusCode
 }
 
 func sign(key, message []byte) []byte {
