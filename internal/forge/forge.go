@@ -40,7 +40,9 @@ type Forge struct {
 type dialect struct {
 	hooks hooks
 	// blob stands between a project and a commit in the address of a file.
-	blob       string
+	blob string
+	// pullRefs is where the heads of pull requests are.
+	pullRefs   string
 	maxComment int
 	// nested is set where groups may hold groups.
 	nested bool
@@ -71,13 +73,13 @@ func New(config Config) (*Forge, error) {
 	var apiPath string
 	switch config.Kind {
 	case "github":
-		f.dialect = dialect{hooks: githubHooks{}, blob: "blob", maxComment: 65_000}
+		f.dialect = dialect{hooks: githubHooks{}, blob: "blob", pullRefs: "refs/pull", maxComment: 65_000}
 		config.URL, apiPath, connect = cmp.Or(config.URL, "https://github.com"), "/api/v3", connectGitHub
 	case "gitlab":
-		f.dialect = dialect{hooks: gitlabHooks{}, blob: "-/blob", maxComment: 990_000, nested: true}
+		f.dialect = dialect{hooks: gitlabHooks{}, blob: "-/blob", pullRefs: "refs/merge-requests", maxComment: 990_000, nested: true}
 		config.URL, apiPath, connect = cmp.Or(config.URL, "https://gitlab.com"), "/api/v4", connectGitLab
 	case "gitea", "forgejo":
-		f.dialect = dialect{hooks: giteaHooks{}, blob: "src/commit", maxComment: 990_000}
+		f.dialect = dialect{hooks: giteaHooks{}, blob: "src/commit", pullRefs: "refs/pull", maxComment: 990_000}
 		apiPath, connect = "/api/v1", connectGitea
 	default:
 		return nil, fmt.Errorf("kind %q is not github, gitlab, gitea or forgejo", config.Kind)
@@ -137,6 +139,11 @@ func parseRoot(what, address string) (*url.URL, error) {
 
 // CloneURL returns where a project is fetched from. It follows from the configuration, never from a payload.
 func (f *Forge) CloneURL(project string) string { return f.url + "/" + escapePath(project) + ".git" }
+
+// PullRef returns the ref of a project that leads to a pull request's head.
+func (f *Forge) PullRef(number int) string {
+	return fmt.Sprintf("%s/%d/head", f.dialect.pullRefs, number)
+}
 
 func escapePath(path string) string {
 	parts := strings.Split(path, "/")

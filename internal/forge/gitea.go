@@ -74,12 +74,11 @@ func (g giteaProject) pull(ctx context.Context, number int) (Pull, error) {
 	if err != nil || pr.Head == nil || pr.Base == nil {
 		return Pull{}, err
 	}
-	ref := fmt.Sprintf("refs/pull/%d/head", number)
 	return Pull{
-		Title: pr.Title, URL: pr.HTMLURL, Head: pr.Head.Sha, HeadRef: ref, HeadBranch: pr.Head.Ref, BaseBranch: pr.Base.Ref,
+		Title: pr.Title, URL: pr.HTMLURL, Head: pr.Head.Sha, HeadBranch: pr.Head.Ref, BaseBranch: pr.Base.Ref,
 		Open: pr.State == gitea.StateOpen,
 		// Any reader can push to refs/for/BRANCH, which opens a pull request with neither a fork nor a branch.
-		Fork: pr.Head.RepoID != pr.Base.RepoID || pr.Head.Ref == ref,
+		Fork: pr.Head.RepoID != pr.Base.RepoID || pr.Head.Ref == fmt.Sprintf("refs/pull/%d/head", number),
 	}, nil
 }
 

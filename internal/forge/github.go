@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -117,7 +116,7 @@ func (g githubProject) pull(ctx context.Context, number int) (Pull, error) {
 	}
 	head, base := pr.GetHead(), pr.GetBase()
 	return Pull{
-		Title: pr.GetTitle(), URL: pr.GetHTMLURL(), Head: head.GetSHA(), HeadRef: fmt.Sprintf("refs/pull/%d/head", number),
+		Title: pr.GetTitle(), URL: pr.GetHTMLURL(), Head: head.GetSHA(),
 		HeadBranch: head.GetRef(), BaseBranch: base.GetRef(), Open: pr.GetState() == "open",
 		// A deleted fork leaves no repository.
 		Fork: head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(),

@@ -61,8 +61,7 @@ func (g gitlabProject) pull(ctx context.Context, number int) (Pull, error) {
 		return Pull{}, err
 	}
 	return Pull{
-		Title: mr.Title, URL: mr.WebURL, Head: mr.SHA, HeadRef: fmt.Sprintf("refs/merge-requests/%d/head", number),
-		HeadBranch: mr.SourceBranch, BaseBranch: mr.TargetBranch,
+		Title: mr.Title, URL: mr.WebURL, Head: mr.SHA, HeadBranch: mr.SourceBranch, BaseBranch: mr.TargetBranch,
 		Open: mr.State == "opened", Fork: mr.SourceProjectID != mr.TargetProjectID,
 	}, nil
 }

@@ -51,7 +51,7 @@ func (p *Project) Pull(ctx context.Context, number int) (Pull, error) {
 	if err != nil {
 		return Pull{}, p.failed("reading the pull request", err)
 	}
-	pull.Number = number
+	pull.Number, pull.HeadRef = number, p.forge.PullRef(number)
 	return pull, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -18,7 +17,7 @@ import (
 type Options struct {
 	Forges []ForgeConfig
 	File   *configfile.File
-	// PublicURL is where people reach the service; without it nothing links to a report.
+	// PublicURL is where people reach the service, with no slash at its end; without it nothing links to a report.
 	PublicURL string
 	Store     *store.Store
 	Log       *slog.Logger
@@ -84,5 +83,5 @@ func (b *Bot) link(id string) string {
 	if b.options.PublicURL == "" || id == "" {
 		return ""
 	}
-	return strings.TrimRight(b.options.PublicURL, "/") + "/checks/" + id
+	return b.options.PublicURL + "/checks/" + id
 }

@@ -96,8 +96,8 @@ func Repos(forges []ForgeConfig) (patterns []string) {
 // site is a configured forge.
 type site struct {
 	*forge.Forge
-	name, kind, caFile string
-	projects           []ProjectConfig
+	name, caFile string
+	projects     []ProjectConfig
 }
 
 func newSite(c ForgeConfig, file *configfile.File) (*site, error) {
@@ -117,7 +117,7 @@ func newSite(c ForgeConfig, file *configfile.File) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &site{Forge: client, name: c.Name, kind: c.Kind, caFile: config.CAFile, projects: c.Projects}, nil
+	return &site{Forge: client, name: c.Name, caFile: config.CAFile, projects: c.Projects}, nil
 }
 
 func (c ForgeConfig) readSecrets(file *configfile.File, into *forge.Config) (err error) {
@@ -154,11 +154,4 @@ func (s *site) settings(project string) (ProjectConfig, bool) {
 func (s *site) request(p ProjectConfig, project string) store.Request {
 	fixed, _, _ := strings.Cut(p.Name, "*")
 	return store.Request{Repo: s.CloneURL(fixed + project[len(fixed):]), Path: p.Path, Cluster: p.Cluster}
-}
-
-func (s *site) pullRef(number int) string {
-	if s.kind == "gitlab" {
-		return fmt.Sprintf("refs/merge-requests/%d/head", number)
-	}
-	return fmt.Sprintf("refs/pull/%d/head", number)
 }

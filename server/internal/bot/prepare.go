@@ -49,7 +49,7 @@ func (b *Bot) Prepare(ctx context.Context, c store.Check, options *check.Options
 	}
 	sources.Credentials = append(logins, sources.Credentials...)
 	sources.CacheRoot, sources.CacheDir = sources.CacheDir, cacheFor(sources.CacheDir, c.Repo, c.Pull.Fork)
-	sources.PullRef = p.site.pullRef(p.Number)
+	sources.PullRef = p.site.PullRef(p.Number)
 	options.PolicyFromBase = true
 	return nil
 }
