@@ -46,6 +46,8 @@ type open struct {
 	Finding finding `json:"finding"`
 	// Gaps is what could not be read of live state when the finding was last seen.
 	Gaps []string `json:"gaps,omitempty"`
+	// Broken is what could hide apps then.
+	Broken []string `json:"broken,omitempty"`
 }
 
 // finding is a finding as a webhook gets it.
@@ -77,18 +79,20 @@ func (f finding) identity() string {
 // next returns the record after a check; result is nil where nothing could run.
 func (r record) next(c store.Check, result *report.Report, least report.Severity) record {
 	out := record{State: State{Name: r.Name, Repo: r.Repo, Cluster: r.Cluster, CheckID: c.ID, Error: c.Error, Checked: c.Finished}, Asked: c.Created, Open: map[string]open{}}
+	broken := brokenIn(result)
 	add := func(f finding, gaps []string) {
 		if old, known := out.Open[f.identity()]; !known || !old.Finding.Severity.AtLeast(f.Severity) {
-			out.Open[f.identity()] = open{f, gaps}
+			out.Open[f.identity()] = open{f, gaps, broken}
 		}
 	}
-	apps := map[string]report.App{}
 	if result == nil {
 		add(finding{Rule: notChecked, Severity: report.Error, Message: "The repository could not be checked: " + c.Error}, nil)
 		result = &report.Report{}
 	}
+	// Applications in two namespaces can share a name.
+	apps := map[string][]report.App{}
 	for _, a := range result.Apps {
-		out.Apps, apps[a.Name] = append(out.Apps, sumUp(a)), a
+		out.Apps, apps[a.Name] = append(out.Apps, sumUp(a)), append(apps[a.Name], a)
 		if a.Error != "" {
 			add(finding{App: a.Name, Rule: notChecked, Severity: report.Error, Message: "The app could not be checked: " + a.Error}, nil)
 		}
@@ -98,16 +102,40 @@ func (r record) next(c store.Check, result *report.Report, least report.Severity
 			}
 		}
 	}
-	// A finding that could not be looked for has not cleared.
 	for id, old := range r.Open {
-		a := apps[old.Finding.App]
-		blind := c.Status != store.Done || a.Error != "" ||
-			old.Finding.Rule != notChecked && slices.ContainsFunc(liveGaps(a), func(gap string) bool { return !slices.Contains(old.Gaps, gap) })
-		if _, seen := out.Open[id]; blind && !seen {
+		if _, seen := out.Open[id]; !seen && (c.Status != store.Done || old.hidden(apps[old.Finding.App], broken)) {
 			out.Open[id] = old
 		}
 	}
 	return out
+}
+
+// hidden reports whether a finding could not be looked for in the apps of its name, and so has not cleared.
+func (o open) hidden(apps []report.App, broken []string) bool {
+	if len(apps) == 0 {
+		return o.Finding.App != "" && anyNew(broken, o.Broken)
+	}
+	return slices.ContainsFunc(apps, func(a report.App) bool {
+		return a.Error != "" || o.Finding.Rule != notChecked && anyNew(liveGaps(a), o.Gaps)
+	})
+}
+
+func anyNew(now, before []string) bool {
+	return slices.ContainsFunc(now, func(item string) bool { return !slices.Contains(before, item) })
+}
+
+// brokenIn names what may be why an app is missing from a report: a parent, an ApplicationSet or a file that could not be read.
+func brokenIn(result *report.Report) []string {
+	if result == nil {
+		return nil
+	}
+	broken := slices.Clone(result.NotChecked)
+	for _, a := range result.Apps {
+		if a.Error != "" {
+			broken = append(broken, a.Name)
+		}
+	}
+	return broken
 }
 
 func liveGaps(a report.App) []string {

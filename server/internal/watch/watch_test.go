@@ -28,6 +28,7 @@ func TestWhatIsNews(t *testing.T) {
 	var r record
 	for i, step := range []struct {
 		apps              []report.App
+		skipped           []string
 		failure           string
 		appeared, cleared string
 	}{
@@ -43,8 +44,17 @@ func TestWhatIsNews(t *testing.T) {
 		{apps: []report.App{{Name: "db"}}, cleared: "live/drift"},
 		{apps: []report.App{drift(report.Warning, "")}, appeared: "live/drift"},
 		{cleared: "live/drift"},
+		// Its parent does not render, and then another app of its name.
+		{apps: []report.App{drift(report.Warning, "")}, appeared: "live/drift"},
+		{apps: []report.App{{Name: "root", Error: "bad chart"}}, appeared: notChecked},
+		{apps: []report.App{{Name: "root", Error: "bad chart"}}},
+		{apps: []report.App{{Name: "root"}, {Name: "db", Error: "bad chart"}, {Name: "db"}}, appeared: notChecked, cleared: notChecked},
+		{skipped: []string{"ApplicationSet dbs: no access"}},
+		// It is deleted beside an app that was broken before.
+		{apps: []report.App{drift(report.Warning, ""), {Name: "other", Error: "bad chart"}}, appeared: notChecked, cleared: notChecked},
+		{apps: []report.App{{Name: "other", Error: "bad chart"}}, cleared: "live/drift"},
 	} {
-		c, result := store.Check{Status: store.Done}, &report.Report{Apps: step.apps}
+		c, result := store.Check{Status: store.Done}, &report.Report{Apps: step.apps, NotChecked: step.skipped}
 		if step.failure != "" {
 			c.Status, c.Error, result = store.Failed, step.failure, nil
 		}
