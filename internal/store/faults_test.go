@@ -16,20 +16,22 @@ import (
 // The server has done its work each time, so the service cannot know whether it has.
 func TestNoCheckIsLostWithAReplyOfPostgreSQL(t *testing.T) {
 	t.Parallel()
-	server := testenv.StartPostgres(t)
-	admin, address := open(t, Options{URL: server.URL}), fmt.Sprint("127.0.0.1:", server.Port)
+	server := startPostgres(t)
+	address := fmt.Sprint("127.0.0.1:", server.Port)
 	var group sync.WaitGroup
 	for _, fault := range []faults.Fault{faults.Dropped, faults.Stalled} {
 		for step, reply := range map[string]string{"fetch": `{"id": "`, "start": "only-in-the-row", "finish": "COMMIT"} {
 			name := fmt.Sprint(fault, "_", step)
-			must(admin.db.Exec("CREATE DATABASE " + name))
 			wire := faults.NewWire(t, address)
-			url := strings.NewReplacer(address+"/postgres", wire.Address+"/"+name).Replace(server.URL)
+			url := strings.Replace(server.newDatabase(name), address, wire.Address, 1)
 			group.Go(func() {
 				t.Run(name, func(t *testing.T) {
 					s := open(t, Options{URL: url})
 					c := must(s.Create(t.Context(), Request{Repo: "only-in-the-row"}))
-					if s.patience.Store(int64(2 * time.Second)); step != "finish" {
+					if fault == faults.Stalled {
+						s.patience.Store(int64(5 * time.Second))
+					}
+					if step != "finish" {
 						wire.Spoil(fault, reply)
 					}
 					var once sync.Once

@@ -25,12 +25,6 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// The defaults of Options.
-const (
-	DefaultLimit   = 1000
-	DefaultWorkers = 2
-)
-
 // Options say where the database is and how it is worked.
 type Options struct {
 	// URL names a PostgreSQL database. Without it, a SQLite one is kept in the folder Dir.
@@ -76,7 +70,7 @@ type Store struct {
 
 // Open creates or upgrades the database. It holds a SQLite one for itself until Close.
 func Open(ctx context.Context, options Options) (_ *Store, err error) {
-	options.Limit, options.Workers = cmp.Or(options.Limit, DefaultLimit), cmp.Or(options.Workers, DefaultWorkers)
+	options.Limit, options.Workers = cmp.Or(options.Limit, 1000), cmp.Or(options.Workers, 2)
 	options.Drain, options.Log = cmp.Or(options.Drain, 20*time.Second), cmp.Or(options.Log, slog.Default())
 	s := &Store{options: options, replica: newID(), workers: river.NewWorkers()}
 	if options.URL != "" {

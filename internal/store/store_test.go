@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,6 +19,11 @@ import (
 	"github.com/driftlens/driftlens/internal/testenv"
 )
 
+func TestMain(m *testing.M) {
+	testenv.Overlap()
+	os.Exit(m.Run())
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -25,11 +31,36 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// onBoth runs a test on SQLite and on PostgreSQL.
-func onBoth(t *testing.T, test func(t *testing.T, options Options)) {
+// TestOnBoth runs tests on SQLite and on PostgreSQL.
+func TestOnBoth(t *testing.T) {
 	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) { test(t, Options{Dir: filepath.Join(t.TempDir(), "odd ?#% name")}) })
-	t.Run("postgres", func(t *testing.T) { test(t, Options{URL: testenv.StartPostgres(t).URL}) })
+	server := startPostgres(t)
+	for name, test := range map[string]func(*testing.T, Options){
+		"sharing": testEqualRequestsShareAndAFullQueueRefuses, "superseding": testANewerPushSupersedes, "draining": testDraining,
+		"listing": testListing, "expiry": testExpiry, "detail": testDetailIsKeptBesideTheReport, "whatif": testAWhatIfStandsApart,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			t.Run("sqlite", func(t *testing.T) { test(t, Options{Dir: filepath.Join(t.TempDir(), "odd ?#% name")}) })
+			t.Run("postgres", func(t *testing.T) { test(t, Options{URL: server.newDatabase(name)}) })
+		})
+	}
+}
+
+// postgres is a server that tests share.
+type postgres struct {
+	*testenv.Postgres
+	admin *Store
+}
+
+func startPostgres(t *testing.T) postgres {
+	server := testenv.StartPostgres(t)
+	return postgres{server, open(t, Options{URL: server.URL})}
+}
+
+func (p postgres) newDatabase(name string) (url string) {
+	must(p.admin.db.Exec("CREATE DATABASE " + name))
+	return strings.Replace(p.URL, "/postgres?", "/"+name+"?", 1)
 }
 
 func open(t *testing.T, options Options) *Store {
@@ -64,169 +95,163 @@ func await(t *testing.T, s *Store, id string, status Status) (c Check) {
 	return c
 }
 
-func TestEqualRequestsShareAndAFullQueueRefuses(t *testing.T) {
-	onBoth(t, func(t *testing.T, options Options) {
-		options.Limit = 2
-		ctx, s := t.Context(), open(t, options)
-		request := Request{Repo: "r", Ref: "a", Base: "b", Path: "p", Cluster: "c"}
-		ids := make([]string, 8)
-		var group sync.WaitGroup
-		for i := range ids {
-			group.Go(func() { ids[i] = must(s.Create(ctx, request)).ID })
+func testEqualRequestsShareAndAFullQueueRefuses(t *testing.T, options Options) {
+	options.Limit = 2
+	ctx, s := t.Context(), open(t, options)
+	request := Request{Repo: "r", Ref: "a", Base: "b", Path: "p", Cluster: "c"}
+	ids := make([]string, 8)
+	var group sync.WaitGroup
+	for i := range ids {
+		group.Go(func() { ids[i] = must(s.Create(ctx, request)).ID })
+	}
+	group.Wait()
+	if len(slices.Compact(ids)) != 1 {
+		t.Errorf("equal requests got %v", ids)
+	}
+	chart := must(s.Create(ctx, Request{Chart: &Chart{Name: "db", Values: "a: \x00"}}))
+	if _, err := s.Create(ctx, Request{Repo: "other"}); !errors.Is(err, ErrFull) {
+		t.Errorf("over the limit: %v", err)
+	}
+	if queued, running, oldest, err := s.Counts(ctx); queued != 2 || running != 0 || oldest.IsZero() || err != nil {
+		t.Errorf("counted %d, %d, %v, %v", queued, running, oldest, err)
+	}
+	work(t, s, func(ctx context.Context, c Check) Outcome {
+		if c.Chart != nil {
+			return Outcome{Error: "bad \x00 \xff"}
 		}
-		group.Wait()
-		if len(slices.Compact(ids)) != 1 {
-			t.Errorf("equal requests got %v", ids)
-		}
-		chart := must(s.Create(ctx, Request{Chart: &Chart{Name: "db", Values: "a: \x00"}}))
-		if _, err := s.Create(ctx, Request{Repo: "other"}); !errors.Is(err, ErrFull) {
-			t.Errorf("over the limit: %v", err)
-		}
-		if queued, running, oldest, err := s.Counts(ctx); queued != 2 || running != 0 || oldest.IsZero() || err != nil {
-			t.Errorf("counted %d, %d, %v, %v", queued, running, oldest, err)
-		}
-		work(t, s, func(ctx context.Context, c Check) Outcome {
-			if c.Chart != nil {
-				return Outcome{Error: "bad \x00 \xff"}
-			}
-			return passes(ctx, c)
-		})
-		if got := await(t, s, ids[0], Done); string(got.Report) != "{}" || got.Request != request || got.Verdict != "pass" || got.Finished.IsZero() {
-			t.Errorf("got %+v", got)
-		}
-		if got := await(t, s, chart.ID, Failed); !strings.HasPrefix(got.Error, "bad") || got.Chart.Values != "a: \x00" {
-			t.Errorf("got %+v", got)
-		}
-		if must(s.Create(ctx, request)).ID == ids[0] {
-			t.Error("a finished check was shared")
-		}
-		if _, err := s.Get(ctx, "\x00\xff"); !errors.Is(err, ErrNotFound) {
-			t.Errorf("an id that is no text: %v", err)
-		}
+		return passes(ctx, c)
 	})
+	if got := await(t, s, ids[0], Done); string(got.Report) != "{}" || got.Request != request || got.Verdict != "pass" || got.Finished.IsZero() {
+		t.Errorf("got %+v", got)
+	}
+	if got := await(t, s, chart.ID, Failed); !strings.HasPrefix(got.Error, "bad") || got.Chart.Values != "a: \x00" {
+		t.Errorf("got %+v", got)
+	}
+	if must(s.Create(ctx, request)).ID == ids[0] {
+		t.Error("a finished check was shared")
+	}
+	if _, err := s.Get(ctx, "\x00\xff"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("an id that is no text: %v", err)
+	}
 }
 
-func TestANewerPushSupersedes(t *testing.T) {
-	onBoth(t, func(t *testing.T, options Options) {
-		ctx, s := t.Context(), open(t, options)
-		published, interrupted := make(chan string, 9), make(chan struct{})
-		Handle(s, func(_ context.Context, job PullChecked) error { published <- job.ID; return nil })
-		work(t, s, func(ctx context.Context, c Check) Outcome {
-			if c.Ref == "old" {
-				<-ctx.Done()
-				close(interrupted)
-			}
-			return passes(ctx, c)
-		})
-		push := func(ref, title string) Check {
-			return must(s.Create(ctx, Request{Repo: "r", Ref: ref, Pull: &Pull{Forge: "f", Project: "p", Number: 1, Title: title}}))
+func testANewerPushSupersedes(t *testing.T, options Options) {
+	ctx, s := t.Context(), open(t, options)
+	published, interrupted := make(chan string, 9), make(chan struct{})
+	Handle(s, func(_ context.Context, job PullChecked) error { published <- job.ID; return nil })
+	work(t, s, func(ctx context.Context, c Check) Outcome {
+		if c.Ref == "old" {
+			<-ctx.Done()
+			close(interrupted)
 		}
-		old := await(t, s, push("old", "a").ID, Running)
-		if push("old", "renamed").ID != old.ID {
-			t.Error("the same commit ran twice")
-		}
-		newer := push("new", "a")
-		<-interrupted
-		if got := await(t, s, old.ID, Failed); got.SupersededBy != newer.ID || got.Report != nil {
-			t.Errorf("got %+v", got)
-		}
-		if got := <-published; got != newer.ID || len(published) > 0 {
-			t.Errorf("published %s", got)
-		}
+		return passes(ctx, c)
 	})
+	push := func(ref, title string) Check {
+		return must(s.Create(ctx, Request{Repo: "r", Ref: ref, Pull: &Pull{Forge: "f", Project: "p", Number: 1, Title: title}}))
+	}
+	old := await(t, s, push("old", "a").ID, Running)
+	if push("old", "renamed").ID != old.ID {
+		t.Error("the same commit ran twice")
+	}
+	newer := push("new", "a")
+	<-interrupted
+	if got := await(t, s, old.ID, Failed); got.SupersededBy != newer.ID || got.Report != nil {
+		t.Errorf("got %+v", got)
+	}
+	if got := <-published; got != newer.ID || len(published) > 0 {
+		t.Errorf("published %s", got)
+	}
 }
 
-func TestDraining(t *testing.T) {
-	onBoth(t, func(t *testing.T, options Options) {
-		options.Drain = 2 * time.Second
-		ctx, s := t.Context(), open(t, options)
-		stopping := make(chan struct{})
+func testDraining(t *testing.T, options Options) {
+	// The first drain outlasts its check on any machine, and the second check outlasts its drain.
+	for i, test := range []struct {
+		drain, work time.Duration
+		want        Status
+	}{{time.Hour, 100 * time.Millisecond, Done}, {time.Millisecond, time.Hour, Queued}} {
+		options.Drain = test.drain
+		s, stopping := open(t, options), make(chan struct{})
 		stop := work(t, s, func(ctx context.Context, c Check) Outcome {
-			if <-stopping; c.Repo == "slow" {
-				<-ctx.Done()
-			}
+			<-stopping
+			pause(ctx, test.work)
 			return passes(ctx, c)
 		})
-		quick, slow := must(s.Create(ctx, Request{Repo: "quick"})), must(s.Create(ctx, Request{Repo: "slow"}))
-		await(t, s, quick.ID, Running)
-		await(t, s, slow.ID, Running)
-		time.AfterFunc(100*time.Millisecond, func() { close(stopping) })
+		id := await(t, s, must(s.Create(t.Context(), Request{Repo: strconv.Itoa(i)})).ID, Running).ID
+		close(stopping)
 		stop()
-		if quick, slow = must(s.Get(ctx, quick.ID)), must(s.Get(ctx, slow.ID)); quick.Status != Done || slow.Status != Queued || slow.Attempts != 0 {
-			t.Fatalf("got %+v and %+v", quick, slow)
+		if c := must(s.Get(t.Context(), id)); c.Status != test.want || c.Status == Queued && c.Attempts != 0 {
+			t.Fatalf("got %+v, want it %s", c, test.want)
 		}
 		s.Close()
 		s = open(t, options)
-		work(t, s, passes)
-		await(t, s, slow.ID, Done)
-	})
-}
-
-func TestListing(t *testing.T) {
-	onBoth(t, func(t *testing.T, options Options) {
-		ctx, s := t.Context(), open(t, options)
-		for _, r := range []Request{
-			{Repo: "a"}, {Repo: "a", Ref: "100%"}, {Repo: "b", Watch: "prod"}, {Chart: &Chart{Name: "psmdb-db"}},
-			{Repo: "b", Pull: &Pull{Number: 7, Title: "Grow The Disks"}},
-		} {
-			must(s.Create(ctx, r))
-		}
-		for filter, want := range map[Filter]int{
-			{}: 5, {Repo: "a"}: 2, {Watch: "prod"}: 1, {Pull: 7}: 1, {Status: "done"}: 0, {Status: "queued", Repo: "b"}: 2,
-			{Search: "%"}: 1, {Search: "the disks"}: 1, {Search: "PSMDB"}: 1, {Search: "\x00"}: 0, {Verdict: "pass"}: 0,
-		} {
-			seen := map[string]bool{}
-			for filter.Limit = 2; ; {
-				page, next, err := s.List(ctx, filter)
-				if err != nil || len(page) > 2 {
-					t.Fatal(page, err)
-				}
-				for _, c := range page {
-					seen[c.ID] = true
-				}
-				if filter.After = next; next == "" {
-					break
-				}
-			}
-			if len(seen) != want {
-				t.Errorf("%+v: got %d, want %d", filter, len(seen), want)
-			}
-		}
-		if _, _, err := s.List(ctx, Filter{After: "x"}); !errors.Is(err, ErrCursor) {
-			t.Errorf("a bad cursor: %v", err)
-		}
-	})
-}
-
-func TestExpiry(t *testing.T) {
-	onBoth(t, func(t *testing.T, options Options) {
-		ctx, s := t.Context(), open(t, options)
-		stop := work(t, s, passes)
-		finished := func(repo string) Check { return await(t, s, must(s.Create(ctx, Request{Repo: repo})).ID, Done) }
-		old, fresh, quiet := finished("old"), finished("fresh"), finished("quiet")
+		stop = work(t, s, passes)
+		await(t, s, id, Done)
 		stop()
-		waiting := must(s.Create(ctx, Request{Repo: "waiting"}))
-		must(s.db.Exec(`UPDATE checks SET created_at = 1, finished_at = 1 WHERE id IN ($1, $2)`, old.ID, waiting.ID))
-		if err := errors.Join(s.Expire(ctx, quiet.ID, -time.Second), s.SetState(ctx, "gone", 1, -time.Second), s.SetState(ctx, "kept", 1, 0)); err != nil {
+		s.Close()
+	}
+}
+
+func testListing(t *testing.T, options Options) {
+	ctx, s := t.Context(), open(t, options)
+	for _, r := range []Request{
+		{Repo: "a"}, {Repo: "a", Ref: "100%"}, {Repo: "b", Watch: "prod"}, {Chart: &Chart{Name: "psmdb-db"}},
+		{Repo: "b", Pull: &Pull{Number: 7, Title: "Grow The Disks"}},
+	} {
+		must(s.Create(ctx, r))
+	}
+	for filter, want := range map[Filter]int{
+		{}: 5, {Repo: "a"}: 2, {Watch: "prod"}: 1, {Pull: 7}: 1, {Status: "done"}: 0, {Status: "queued", Repo: "b"}: 2,
+		{Search: "%"}: 1, {Search: "the disks"}: 1, {Search: "PSMDB"}: 1, {Search: "\x00"}: 0, {Verdict: "pass"}: 0,
+	} {
+		seen := map[string]bool{}
+		for filter.Limit = 2; ; {
+			page, next, err := s.List(ctx, filter)
+			if err != nil || len(page) > 2 {
+				t.Fatal(page, err)
+			}
+			for _, c := range page {
+				seen[c.ID] = true
+			}
+			if filter.After = next; next == "" {
+				break
+			}
+		}
+		if len(seen) != want {
+			t.Errorf("%+v: got %d, want %d", filter, len(seen), want)
+		}
+	}
+	if _, _, err := s.List(ctx, Filter{After: "x"}); !errors.Is(err, ErrCursor) {
+		t.Errorf("a bad cursor: %v", err)
+	}
+}
+
+func testExpiry(t *testing.T, options Options) {
+	ctx, s := t.Context(), open(t, options)
+	stop := work(t, s, passes)
+	finished := func(repo string) Check { return await(t, s, must(s.Create(ctx, Request{Repo: repo})).ID, Done) }
+	old, fresh, quiet := finished("old"), finished("fresh"), finished("quiet")
+	stop()
+	waiting := must(s.Create(ctx, Request{Repo: "waiting"}))
+	must(s.db.Exec(`UPDATE checks SET created_at = 1, finished_at = 1 WHERE id IN ($1, $2)`, old.ID, waiting.ID))
+	if err := errors.Join(s.Expire(ctx, quiet.ID, -time.Second), s.SetState(ctx, "gone", 1, -time.Second), s.SetState(ctx, "kept", 1, 0)); err != nil {
+		t.Fatal(err)
+	}
+	for keep, want := range [][]Check{{old, fresh, waiting}, {fresh, waiting}} {
+		s.options.Keep = time.Duration(keep) * 90 * 24 * time.Hour
+		if err := s.expire(ctx, expireJob{}); err != nil {
 			t.Fatal(err)
 		}
-		for keep, want := range [][]Check{{old, fresh, waiting}, {fresh, waiting}} {
-			s.options.Keep = time.Duration(keep) * 90 * 24 * time.Hour
-			if err := s.expire(ctx, expireJob{}); err != nil {
-				t.Fatal(err)
-			}
-			for _, c := range want {
-				must(s.Get(ctx, c.ID))
-			}
-			if all, _, _ := s.List(ctx, Filter{}); len(all) != len(want) {
-				t.Errorf("keeping for %s left %+v", s.options.Keep, all)
-			}
+		for _, c := range want {
+			must(s.Get(ctx, c.ID))
 		}
-		left := must(column(s.db.Query(`SELECT id FROM reports UNION ALL SELECT name FROM states`)))
-		if !slices.Equal(left, []string{fresh.ID, "kept"}) || !must(s.State(ctx, "kept", new(int))) {
-			t.Errorf("left %v", left)
+		if all, _, _ := s.List(ctx, Filter{}); len(all) != len(want) {
+			t.Errorf("keeping for %s left %+v", s.options.Keep, all)
 		}
-	})
+	}
+	left := must(column(s.db.Query(`SELECT id FROM reports UNION ALL SELECT name FROM states`)))
+	if !slices.Equal(left, []string{fresh.ID, "kept"}) || !must(s.State(ctx, "kept", new(int))) {
+		t.Errorf("left %v", left)
+	}
 }
 
 func TestReplicasShareLocksUntilOneDies(t *testing.T) {
