@@ -57,7 +57,7 @@ func (s *service) rerun(c *gin.Context) {
 	var request store.Request
 	wait, refusal := readWait(c)
 	if refusal == nil {
-		request, refusal = s.admitAgain(c, c.Param("id"))
+		request, refusal = s.admitAgain(c)
 	}
 	if refusal != nil {
 		refusal.send(c)
@@ -66,9 +66,9 @@ func (s *service) rerun(c *gin.Context) {
 	s.start(c, request, wait)
 }
 
-// admitAgain returns the request of an earlier check, if it may run again.
-func (s *service) admitAgain(c *gin.Context, id string) (store.Request, *problem) {
-	old, refusal := s.peek(c, id)
+// admitAgain returns the request of the check that the path names, if it may run again.
+func (s *service) admitAgain(c *gin.Context) (store.Request, *problem) {
+	old, refusal := s.peek(c, c.Param("id"))
 	if refusal != nil {
 		return store.Request{}, refusal
 	}
@@ -175,10 +175,6 @@ func (s *service) peek(c *gin.Context, id string) (store.Check, *problem) {
 
 // find returns a check, or answers why it cannot.
 func (s *service) find(c *gin.Context, id string) (store.Check, bool) {
-	if plainText(id) != nil {
-		storeError(c, store.ErrNotFound)
-		return store.Check{}, false
-	}
 	ctx, cancel := storeContext(c)
 	defer cancel()
 	check, err := s.store.Get(ctx, id)

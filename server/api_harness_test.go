@@ -33,44 +33,40 @@ func loadOpenAPI(t *testing.T) *openapi3.T {
 	return document
 }
 
-// apiClient holds every exchange to the OpenAPI document.
-type apiClient struct {
-	running
+// contract is the OpenAPI document.
+type contract struct {
 	document *openapi3.T
 	router   routers.Router
 }
 
-func newAPIClient(s running) apiClient {
+// strict returns a client that holds every exchange to the OpenAPI document.
+func (s running) strict() running {
 	document := loadOpenAPI(s.T)
 	router, err := legacy.NewRouter(document)
 	if err != nil {
 		s.Fatal(err)
 	}
-	return apiClient{s, document, router}
+	s.contract = &contract{document, router}
+	return s
 }
 
-func startAPI(t *testing.T, options Options) apiClient { return newAPIClient(start(t, options)) }
+func startAPI(t *testing.T, options Options) running { return start(t, options).strict() }
 
-func (s apiClient) call(method, path, body string, headers ...string) reply {
+func (s running) holdToContract(request *http.Request, got reply) {
 	s.Helper()
-	got := s.running.call(method, path, body, headers...)
-	if isPage(path) {
-		return got
-	}
-	if err := s.validate(httptest.NewRequest(method, path, strings.NewReader(body)), got); err != nil {
-		s.Errorf("%s %s answered %d against the OpenAPI document: %v", method, path, got.code, err)
+	if err := s.validate(request, got); err != nil {
+		s.Errorf("%s %s answered %d against the OpenAPI document: %v", request.Method, request.URL, got.code, err)
 	}
 	if id := got.header.Get(requestIDHeader); id == "" || got.code >= 400 && !strings.Contains(got.body, `"requestId":"`+id+`"`) {
-		s.Errorf("%s %s lacks its request id: %+v", method, path, got)
+		s.Errorf("%s %s lacks its request id: %+v", request.Method, request.URL, got)
 	}
-	return got
 }
 
-func (s apiClient) validate(request *http.Request, got reply) error {
-	route, params, err := s.router.FindRoute(request)
+func (s running) validate(request *http.Request, got reply) error {
+	route, params, err := s.contract.router.FindRoute(request)
 	switch {
 	case err != nil && got.code >= 400:
-		return visitJSON(s.document, "Problem", got.body)
+		return visitJSON(s.contract.document, "Problem", got.body)
 	case err != nil && strings.HasPrefix(request.URL.Path, "/api/"):
 		return err
 	case route == nil:
@@ -98,21 +94,7 @@ func visitJSON(document *openapi3.T, schema, text string) error {
 	return document.Components.Schemas[schema].Value.VisitJSON(value)
 }
 
-func (s apiClient) check(request store.Request) result {
-	s.Helper()
-	return s.decode(s.call("POST", "/api/v1/checks?wait=true", body(request)), http.StatusOK)
-}
-
-func (s apiClient) finished(id string) (out result) {
-	s.Helper()
-	testenv.Eventually(func() bool {
-		out = s.decode(s.call("GET", "/api/v1/checks/"+id, ""), http.StatusOK)
-		return out.Status.Finished()
-	})
-	return out
-}
-
-func (s apiClient) get(path string, into any) {
+func (s running) get(path string, into any) {
 	s.Helper()
 	got := s.call("GET", path, "")
 	if err := json.Unmarshal([]byte(got.body), into); err != nil || got.code != http.StatusOK {
@@ -120,7 +102,7 @@ func (s apiClient) get(path string, into any) {
 	}
 }
 
-func (s apiClient) refused(got reply, code int, detail string) {
+func (s running) refused(got reply, code int, detail string) {
 	s.Helper()
 	var p problem
 	err := json.Unmarshal([]byte(got.body), &p)
@@ -130,7 +112,7 @@ func (s apiClient) refused(got reply, code int, detail string) {
 }
 
 // metrics returns a scrape, which must have a line that starts with each of want.
-func (s apiClient) metrics(want ...string) string {
+func (s running) metrics(want ...string) string {
 	s.Helper()
 	text := s.call("GET", "/metrics", "").body
 	for _, line := range want {
@@ -143,7 +125,7 @@ func (s apiClient) metrics(want ...string) string {
 
 // idleService answers requests but works no jobs, so checks stay queued. Its stop only begins the shutdown.
 type idleService struct {
-	apiClient
+	running
 	service *service
 	log     *logLines
 }
@@ -168,7 +150,7 @@ func startIdle(t *testing.T, options Options) idleService {
 	}
 	server := httptest.NewServer(s.routes())
 	t.Cleanup(server.Close)
-	return idleService{newAPIClient(running{T: t, url: server.URL, stop: func() { close(stopping) }}), s, log}
+	return idleService{running{T: t, url: server.URL, stop: func() { close(stopping) }}.strict(), s, log}
 }
 
 // logged waits for the log line of a request that has the message, since it can follow the answer.
@@ -185,6 +167,7 @@ func (s idleService) logged(message, request string) (found map[string]any) {
 	return found
 }
 
+// logLines is a log that tests can search while it grows.
 type logLines struct {
 	mutex sync.Mutex
 	lines []string
@@ -202,6 +185,8 @@ func (l *logLines) all() []string {
 	defer l.mutex.Unlock()
 	return slices.Clone(l.lines)
 }
+
+func (l *logLines) String() string { return strings.Join(l.all(), "") }
 
 func openStore(t *testing.T, options store.Options) *store.Store {
 	t.Helper()

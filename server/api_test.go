@@ -11,7 +11,7 @@ import (
 	"github.com/driftlens/driftlens/internal/testenv"
 )
 
-func (s apiClient) listed(query string) (ids []string, next string) {
+func (s running) listed(query string) (ids []string, next string) {
 	s.Helper()
 	var page checkList
 	s.get("/api/v1/checks?"+query, &page)
@@ -156,7 +156,7 @@ func TestRequestLog(t *testing.T) {
 			t.Errorf("for %q got the line %v", odd, line)
 		}
 	}
-	if log := strings.Join(s.log.all(), ""); strings.Contains(log, "hunter2") || strings.Count(log, `"msg":"request"`) != 4 {
+	if log := s.log.String(); strings.Contains(log, "hunter2") || strings.Count(log, `"msg":"request"`) != 4 {
 		t.Errorf("the log is:\n%s", log)
 	}
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -72,7 +71,7 @@ func viewRequest(r store.Request) requestView {
 }
 
 func (s *service) pageURL(c *gin.Context, id string) string {
-	root := strings.TrimRight(s.publicURL, "/")
+	root := s.publicURL
 	switch {
 	case root != "":
 	case c.GetHeader("X-Forwarded-Proto") == "https":

@@ -78,10 +78,7 @@ func testBotClosed(t *testing.T, p *botProject) {
 
 	p.Commit(t, "main", map[string]string{".driftlens.yaml": botLaxPolicy})
 	p.Reopen(t, number)
-	testenv.Eventually(func() bool { return p.logged(botStarted)+p.logged("has its check") > 1 })
-	if p.logged(botStarted) != 2 {
-		t.Fatal("reopening started no check")
-	}
+	p.await(botStarted, 2)
 	p.wantResult(2, sha, "success")
 }
 
@@ -89,7 +86,7 @@ func testBotMerged(t *testing.T, p *botProject) {
 	number, sha := p.propose("change", map[string]string{"values.yaml": botBadValues})
 	checked, _ := p.linked(p.wantResult(1, sha, "failure"))
 	p.Merge(t, number, sha)
-	s := running{T: t, url: p.service.url}
+	s := p.client()
 	s.decode(s.call("POST", "/api/v1/checks/"+checked.ID+"/rerun", ""), http.StatusAccepted)
 	testenv.Eventually(func() bool { return p.logged("published a result")+p.logged("keeps its result") > 1 })
 	p.wantResult(1, sha, "failure")

@@ -2,10 +2,10 @@ package server
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -40,29 +40,11 @@ spec:
 `
 )
 
-// botLog is a log that tests can search while it grows.
-type botLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *botLog) Write(data []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(data)
-}
-
-func (l *botLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
 // botService is a service with one forge, beside a server of values files.
 type botService struct {
 	url, valuesURL string
 	forge          forgetest.Server
-	log            *botLog
+	log            *logLines
 	cleanup        func(func())
 	// held has a channel for each path whose requests wait until it is closed.
 	held sync.Map
@@ -72,7 +54,7 @@ type botService struct {
 
 // startBot takes the YAML of the forge's projects, and more of the configuration.
 func startBot(t *testing.T, forge forgetest.Server, projects, more string) *botService {
-	b := &botService{forge: forge, log: &botLog{}, cleanup: t.Cleanup}
+	b := &botService{forge: forge, log: &logLines{}, cleanup: t.Cleanup}
 	values := httptest.NewServer(http.HandlerFunc(b.serveValues))
 	t.Cleanup(values.Close)
 	b.valuesURL = values.URL
@@ -95,32 +77,15 @@ forges:
   - {name: home, kind: %[4]s, url: %[3]q, %[5]s, webhookSecretFile: hook, projects: %[6]s}
 %[7]s`, botPublicURL, values.URL, account.URL, account.Kind, login, projects, more),
 	})
-	options := Options{
-		Listen: fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t)), Data: t.TempDir(), ConfigFile: filepath.Join(dir, "config.yaml"),
-		Log: slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), b.log), nil)),
-	}
-	b.url = "http://" + options.Listen
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
-	go func() { ended <- Run(ctx, options) }()
-	t.Cleanup(func() {
-		cancel()
-		if err := <-ended; err != nil {
-			t.Error(err)
-		}
-	})
-	if !testenv.Eventually(func() bool { return len(ended) > 0 || strings.Contains(b.log.String(), "listening") }) || len(ended) > 0 {
-		t.Fatal("the service did not start")
-	}
+	b.url = start(t, Options{
+		ConfigFile: filepath.Join(dir, "config.yaml"), RenderTime: gateTime, Log: slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), b.log), nil)),
+	}).url
 	return b
 }
 
 func (b *botService) serveValues(w http.ResponseWriter, r *http.Request) {
 	if gate, ok := b.held.Load(r.URL.Path); ok {
-		select {
-		case <-gate.(chan struct{}):
-		case <-r.Context().Done():
-		}
+		holdBody(w, r, gate.(chan struct{}))
 	}
 	if !strings.HasPrefix(r.URL.Path, "/private") {
 		_, _ = io.WriteString(w, "greeting: public\n")
@@ -160,15 +125,17 @@ type botProject struct {
 
 // newProject returns a project with one app, web, whose values are in values.yaml.
 func (b *botService) newProject(t *testing.T) *botProject {
-	project := b.forge.NewProject(t, map[string]string{
+	project := b.forge.NewProject(t, nil)
+	files := map[string]string{
 		"README.md":                "Our apps.\n",
 		"values.yaml":              "replicas: 1\n",
 		"chart/Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
 		"chart/values.yaml":        "replicas: 1\ngreeting: hello\npassword: none\n",
 		"chart/templates/web.yaml": botWebDeployment,
 		"chart/templates/key.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: web}\nstringData: {password: {{ .Values.password | quote }}}\n",
-	})
-	project.Commit(t, "main", botApp(project.CloneURL()))
+	}
+	maps.Copy(files, botApp(project.CloneURL()))
+	project.Commit(t, "main", files)
 	return b.connect(t, project)
 }
 
@@ -211,6 +178,8 @@ func (b *botService) deliver(forge string, d botDelivery) int {
 	return response.StatusCode
 }
 
+func (p *botProject) client() running { return running{T: p.t, url: p.service.url} }
+
 func (p *botProject) received() []botDelivery {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -224,7 +193,7 @@ func (p *botProject) propose(branch string, files map[string]string) (number int
 
 // logged counts the lines of the log that hold a message about this project.
 func (p *botProject) logged(message string) (n int) {
-	for line := range strings.Lines(p.service.log.String()) {
+	for _, line := range p.service.log.all() {
 		if strings.Contains(line, message) && (strings.Contains(line, p.Name()+"#") || strings.Contains(line, p.Name()+"\n")) {
 			n++
 		}
@@ -284,7 +253,7 @@ func (p *botProject) linked(status forgetest.Status) (result, string) {
 	if !ok {
 		p.t.Fatalf("the status links to %q", status.URL)
 	}
-	s := running{T: p.t, url: p.service.url}
+	s := p.client()
 	reply := s.call("GET", "/api/v1/checks/"+id, "")
 	return s.decode(reply, http.StatusOK), reply.body
 }

@@ -9,9 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/driftlens/driftlens/internal/forge/forgetest"
 	"github.com/driftlens/driftlens/internal/store"
@@ -28,22 +29,21 @@ func TestBot(t *testing.T) {
 		if fake, ok := forge.(interface{ LiftRateLimits() }); ok {
 			fake.LiftRateLimits() // The suite may write more than a minute allows.
 		}
-		// In turns, so that no held check waits long enough for its download to time out.
-		for _, turn := range []map[string]func(*testing.T, *botProject){{
+		var group errgroup.Group
+		group.SetLimit(8)
+		for name, run := range map[string]func(*testing.T, *botProject){
 			"fix": testBotFailsThenPasses, "silence": testBotIsSilent, "command": testBotCommand, "policy": testBotPolicy,
 			"fork": testBotFork, "marker": testBotPastedMarker, "webhook": testBotWebhook, "newer-push": testBotNewerPush,
-		}, {
 			"stricter": testBotStricterPolicy, "ignore": testBotOwnIgnoreComment, "conflict": testBotConflict, "merged": testBotMerged,
 			"fork-copy": testBotForkOfAMembersCommit, "adopted": testBotMemberAdoptsACommit, "two-bases": testBotOneCommitTwoBases,
-		}, {
 			"new-base": testBotNewBase, "closed": testBotClosed,
-		}} {
-			var group sync.WaitGroup
-			for name, run := range turn {
-				group.Go(func() { t.Run(name, func(t *testing.T) { run(t, b.newProject(t)) }) })
-			}
-			group.Wait()
+		} {
+			group.Go(func() error {
+				t.Run(name, func(t *testing.T) { run(t, b.newProject(t)) })
+				return nil
+			})
 		}
+		_ = group.Wait()
 		if fake, ok := forge.(botFaults); ok {
 			t.Run("forge-trouble", func(t *testing.T) { testBotForgeTrouble(t, b.newProject(t), fake) })
 		}
@@ -159,7 +159,7 @@ func testBotFork(t *testing.T, p *botProject) {
 // whatIf edits a check's values, and returns all that the result shows.
 func (p *botProject) whatIf(id string) string {
 	p.t.Helper()
-	s := running{T: p.t, url: p.service.url}
+	s := p.client()
 	field := regexp.MustCompile(`name="(file-\d+)"`).FindStringSubmatch(s.call("GET", checkPath(id)+"/apps/0", "").body)
 	if field == nil {
 		p.t.Fatal("nothing can be edited")
@@ -192,8 +192,7 @@ func testBotWebhook(t *testing.T, p *botProject) {
 	wrong, unsigned := botDelivery{good.header.Clone(), good.body}, botDelivery{good.header.Clone(), good.body}
 	for name, values := range good.header {
 		if strings.Contains(name, "Signature") || strings.Contains(name, "Token") {
-			last := len(values[0]) - 4
-			wrong.header.Set(name, values[0][:last]+"0000")
+			wrong.header.Set(name, values[0][:len(values[0])-16]+strings.Repeat("0", 16))
 			unsigned.header.Del(name)
 		}
 	}
@@ -239,11 +238,8 @@ type botFaults interface {
 
 // The fake fails the test if the bot comes back too early.
 func testBotForgeTrouble(t *testing.T, p *botProject, fake botFaults) {
-	slow, release := p.service.hold(t)
-	files := botApp(p.CloneURL(), slow)
-	files["values.yaml"] = botBadValues
 	fake.Limit(1, time.Second)
-	number, sha := p.propose("change", files)
+	number, sha, release := p.proposeHeld()
 	p.awaitPending(sha)
 
 	fake.Limit(1, time.Second)

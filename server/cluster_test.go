@@ -24,7 +24,6 @@ func TestChangeAndHandEditOnARealCluster(t *testing.T) {
 
 	s := start(t, Options{AllowRepos: []string{url}, ConfigFile: configFile(t, fmt.Sprintf("clusters: [{name: prod, kubeconfig: %q, context: admin}]", cluster.Kubeconfig))})
 	got := s.check(store.Request{Repo: url, Ref: "change", Base: "main", Cluster: "prod"})
-	t.Log(s.call("GET", "/checks/"+got.ID, "").body)
 	if got.Status != store.Done || got.Report.Live != "cluster" || len(got.Report.Apps[0].Resources) != 1 {
 		t.Fatalf("got %+v with %+v", got, got.Report)
 	}

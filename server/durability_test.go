@@ -33,15 +33,24 @@ const gateTime = 5 * time.Minute
 func newGate(t *testing.T) *gate {
 	opened := make(chan struct{})
 	g := &gate{open: sync.OnceFunc(func() { close(opened) })}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.waiting.Add(1)
-		<-opened
+		holdBody(w, r, opened)
 		fmt.Fprintln(w, "tag: v2")
 	}))
 	t.Cleanup(server.Close)
 	t.Cleanup(g.open)
 	g.url = server.URL
 	return g
+}
+
+// holdBody sends the header first, as a client waits for that only briefly.
+func holdBody(w http.ResponseWriter, r *http.Request, until <-chan struct{}) {
+	_ = http.NewResponseController(w).Flush()
+	select {
+	case <-until:
+	case <-r.Context().Done():
+	}
 }
 
 func (g *gate) holds(t *testing.T, requests int32) {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,39 +72,37 @@ func configFile(t *testing.T, text string) string {
 	return filepath.Join(dir, "config.yaml")
 }
 
+// running is a service as its client sees it.
 type running struct {
 	*testing.T
 	url  string
 	stop func()
+	// contract, if set, is what every exchange with the API is held to.
+	contract *contract
 }
 
 func start(t *testing.T, options Options) running {
 	t.Helper()
-	options.Listen = fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
+	listening, ended := make(chan string, 1), make(chan error, 1)
+	options.Listen, options.Listening = "127.0.0.1:0", func(url string) { listening <- url }
 	options.Log = cmp.Or(options.Log, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
 	go func() { ended <- Run(ctx, options) }()
-	s := running{t, "http://" + options.Listen, sync.OnceFunc(func() {
+	s := running{T: t, stop: sync.OnceFunc(func() {
 		cancel()
 		if err := <-ended; err != nil {
 			t.Error(err)
 		}
 	})}
-	t.Cleanup(s.stop)
-	ready := testenv.Eventually(func() bool {
-		response, err := http.Get(s.url + "/readyz")
-		if err == nil {
-			response.Body.Close()
-		}
-		return len(ended) > 0 || err == nil && response.StatusCode == http.StatusOK
-	})
-	if !ready || len(ended) > 0 {
-		t.Fatal("the service did not start")
+	select {
+	case s.url = <-listening:
+	case err := <-ended:
+		t.Fatalf("the service did not start: %v", err)
 	}
+	t.Cleanup(s.stop)
 	return s
 }
 
@@ -114,7 +112,7 @@ type reply struct {
 	body   string
 }
 
-// call sends a request; headers are names and values in turn.
+// call sends a request, and follows no redirect; headers are names and values in turn.
 func (s running) call(method, path, body string, headers ...string) reply {
 	s.Helper()
 	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
@@ -125,7 +123,7 @@ func (s running) call(method, path, body string, headers ...string) reply {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host, request.Close = request.Header.Get("Host"), true
-	response, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -134,7 +132,11 @@ func (s running) call(method, path, body string, headers ...string) reply {
 	if err != nil {
 		s.Fatal(err)
 	}
-	return reply{response.StatusCode, response.Header, string(data)}
+	got := reply{response.StatusCode, response.Header, string(data)}
+	if s.contract != nil && !isPage(path) {
+		s.holdToContract(httptest.NewRequest(method, path, strings.NewReader(body)), got)
+	}
+	return got
 }
 
 type result struct {

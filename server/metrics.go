@@ -57,7 +57,7 @@ func newMetrics(db *store.Store, watcher *watch.Watcher) *metrics {
 }
 
 // finished counts a check. Its result is nil where it failed.
-func (m *metrics) finished(_ store.Check, result *report.Report, took time.Duration) {
+func (m *metrics) finished(result *report.Report, took time.Duration) {
 	m.duration.Observe(took.Seconds())
 	if result == nil {
 		m.checks.WithLabelValues(string(store.Failed)).Inc()

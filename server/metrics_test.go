@@ -34,7 +34,7 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 	for i := range 3 {
 		findings = append(findings, report.Finding{Rule: fmt.Sprint("custom/novel-", i), Severity: report.Warning, Introduced: true})
 	}
-	s.service.metrics.finished(store.Check{}, &report.Report{Verdict: report.Fail, Apps: []report.App{{Findings: findings}}}, 0)
+	s.service.metrics.finished(&report.Report{Verdict: report.Fail, Apps: []report.App{{Findings: findings}}}, 0)
 	s.refused(s.call("GET", "/api/novel", ""), http.StatusNotFound, "nothing")
 	s.refused(s.call("GET", "/api/v1/checks/novel", ""), http.StatusNotFound, "no such check")
 	text := s.metrics(fmt.Sprintf(`driftlens_findings_total{rule=%q,severity="error"} 1`, builtIn), `driftlens_findings_total{rule="custom",severity="warning"} 3`)

@@ -26,7 +26,7 @@ func TestOpenAPIHasEveryRoute(t *testing.T) {
 			served = append(served, route.Method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(route.Path, "{$1}"))
 		}
 	}
-	for path, item := range s.document.Paths.Map() {
+	for path, item := range s.contract.document.Paths.Map() {
 		for method := range item.Operations() {
 			documented = append(documented, method+" "+path)
 		}
@@ -90,7 +90,7 @@ func TestOpenAPIRefusesAnUndocumentedReportField(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newAPIClient(running{T: t})
+	s := running{T: t}.strict()
 	validate := func(text string) error {
 		return s.validate(httptest.NewRequest("GET", "/api/v1/checks/a/report", nil), reply{http.StatusOK, http.Header{"Content-Type": {"application/json"}}, text})
 	}

@@ -100,7 +100,7 @@ func withoutCredentials(address string) string {
 
 func (s *service) postRerunForm(c *gin.Context) {
 	var check store.Check
-	request, refusal := s.admitAgain(c, c.Param("id"))
+	request, refusal := s.admitAgain(c)
 	if refusal == nil {
 		check, refusal = s.accept(c, request)
 	}

@@ -18,30 +18,14 @@ import (
 	"github.com/driftlens/driftlens/web"
 )
 
-// submit posts a form as a browser does, and follows no redirect. fields are names and values in turn.
+// submit posts a form as a browser does; fields are names and values in turn.
 func (s running) submit(path string, fields ...string) reply {
 	s.Helper()
 	values := url.Values{}
 	for i := 0; i < len(fields); i += 2 {
 		values.Set(fields[i], strings.ReplaceAll(fields[i+1], "\n", "\r\n"))
 	}
-	request, err := http.NewRequest("POST", s.url+path, strings.NewReader(values.Encode()))
-	if err != nil {
-		s.Fatal(err)
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	request.Header.Set("Origin", s.url)
-	request.Close = true
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		s.Fatal(err)
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		s.Fatal(err)
-	}
-	return reply{response.StatusCode, response.Header, string(data)}
+	return s.call("POST", path, values.Encode(), "Content-Type", "application/x-www-form-urlencoded", "Origin", s.url)
 }
 
 // ledTo returns the check that a form was redirected to.
@@ -96,7 +80,7 @@ func TestPagesOfACheckFromTheForm(t *testing.T) {
 	if again := s.ledTo(s.submit(path + "/rerun")); again == id || s.finished(again).Status != store.Done {
 		t.Errorf("the re-run is %s", again)
 	}
-	file := newAPIClient(s).call("GET", "/api/v1"+path+"/report?format=html", "")
+	file := s.strict().call("GET", "/api/v1"+path+"/report?format=html", "")
 	if file.code != 200 || !strings.Contains(file.body, "bonjour") || strings.Contains(file.body, `="/assets/`) {
 		t.Errorf("got %+v", file)
 	}
@@ -108,14 +92,14 @@ func TestARefusedFormKeepsWhatWasEntered(t *testing.T) {
 	s.wantPage(s.submit("/checks", "repo", "https://other.example.com/a", "ref", "my-branch"), 403, "allow-list", "my-branch")
 	s.wantPage(s.submit("/chart-checks", "chart", "../db", "repo", "https://git.example.com/c", "values", "my: <value>"), 400, "name of a chart", "my: &lt;value&gt;")
 	s.wantPage(s.submit("/checks", "repo", strings.Repeat("a", maxBodyBytes)), 413, "64 KiB")
-	s.wantPage(s.running.call("POST", "/checks", "{}"), 415)
-	s.wantPage(s.running.call("POST", "/checks", "", "Origin", "https://example.com"), 403, "origin")
+	s.wantPage(s.call("POST", "/checks", "{}"), 415)
+	s.wantPage(s.call("POST", "/checks", "", "Origin", "https://example.com"), 403, "origin")
 	if got := s.submit("/checks", "repo", "https://me:hunter2@git.example.com/a"); got.code != 400 || strings.Contains(got.body, "hunter2") {
 		t.Errorf("got %+v", got)
 	}
 
 	queued := checkPath(s.ledTo(s.submit("/checks", "repo", "https://git.example.com/a")))
-	s.wantPage(s.running.call("GET", queued, ""), 200, "refresh")
+	s.wantPage(s.call("GET", queued, ""), 200, "refresh")
 	if id := s.ledTo(s.submit(queued + "/apps/0/what-if")); checkPath(id) != queued {
 		t.Errorf("a check without a report led to %s", id)
 	}
@@ -131,13 +115,13 @@ func TestPagesNeedSignInAndAssetsDoNot(t *testing.T) {
 	var refused reply
 	for _, route := range s.service.routes().Routes() {
 		if isPage(route.Path) && route.Path != assetsRoute {
-			refused = s.running.call(route.Method, route.Path, "")
+			refused = s.call(route.Method, route.Path, "")
 			s.wantPage(refused, 401, "valid token")
 		}
 	}
 	sheet := regexp.MustCompile(`/assets/[^"]+\.css[^"]*`).FindString(refused.body)
-	plain := s.running.call("GET", sheet, "", "Accept-Encoding", "gzip;q=0, identity")
-	packed := s.running.call("GET", sheet, "", "Accept-Encoding", "br, gzip;q=0.5")
+	plain := s.call("GET", sheet, "", "Accept-Encoding", "gzip;q=0, identity")
+	packed := s.call("GET", sheet, "", "Accept-Encoding", "br, gzip;q=0.5")
 	reader, err := gzip.NewReader(strings.NewReader(packed.body))
 	if err != nil {
 		t.Fatalf("%s: %v", sheet, err)
@@ -184,7 +168,7 @@ func TestAReportWithoutDetailStillOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	path := checkPath(stored.ID)
-	s.wantPage(s.running.call("GET", path, ""), 200)
-	s.wantPage(s.running.call("GET", path+"/apps/0", ""), 200)
+	s.wantPage(s.call("GET", path, ""), 200)
+	s.wantPage(s.call("GET", path+"/apps/0", ""), 200)
 	s.wantPage(s.submit(path+"/apps/0/what-if", "file-0", "a: 1"), 409, "without its files")
 }

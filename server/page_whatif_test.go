@@ -63,7 +63,7 @@ func TestWhatIf(t *testing.T) {
 	if d, _ := s.detail(second); len(d.WhatIf.Cleared) != 1 || !strings.Contains(d.WhatIf.Patch, "-replcas: 3\n") || strings.Contains(d.WhatIf.Patch, "\r") {
 		t.Errorf("got %+v", d.WhatIf)
 	}
-	s.wantPage(s.running.call("GET", answer.header.Get("Location"), ""), 200, checkPath(first))
+	s.wantPage(s.call("GET", answer.header.Get("Location"), ""), 200, checkPath(first))
 
 	third := s.ledTo(s.edit(second, common, "replicas: 1\ngreeting: hi\n\ntag: v1", "password: "+typed+"\nreplicas: 1\ngreeting: hi\n\ntag: v2"))
 	d, stored := s.detail(third)
@@ -89,7 +89,7 @@ func TestWhatIf(t *testing.T) {
 	if ids, _ := s.listed(""); !slices.Equal(ids, []string{first}) {
 		t.Errorf("listed %q", ids)
 	}
-	if strings.Contains(stored+strings.Join(s.log.all(), ""), typed) {
+	if strings.Contains(stored+s.log.String(), typed) {
 		t.Error("a typed secret was stored or logged")
 	}
 

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/driftlens/driftlens/internal/testenv"
 )
 
 func TestRateLimitBuckets(t *testing.T) {
@@ -33,10 +36,11 @@ func TestRateLimitBuckets(t *testing.T) {
 }
 
 func TestRateLimitIsPerToken(t *testing.T) {
+	t.Parallel()
 	const fast, other = "0123456789abcdef", "fedcba9876543210"
-	t.Setenv("FAST", fast)
-	t.Setenv("OTHER", other)
-	s := startIdle(t, Options{ConfigFile: configFile(t, "tokens: [{env: FAST}, {env: OTHER}]")})
+	file := configFile(t, "tokens: [{file: fast}, {file: other}]")
+	testenv.Write(t, filepath.Dir(file), testenv.Files{"fast": fast, "other": other})
+	s := startIdle(t, Options{ConfigFile: file})
 	routes := s.service.routes()
 	send := func(method, path, token string) reply {
 		request, recorder := httptest.NewRequest(method, s.url+path, strings.NewReader("{}")), httptest.NewRecorder()

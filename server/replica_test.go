@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
 	"testing"
-
-	"github.com/driftlens/driftlens/internal/testenv"
 )
 
 const replicaVariable = "DRIFTLENS_TEST_REPLICA"
@@ -23,7 +20,7 @@ func serveIfReplica() {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	var options Options
+	options := Options{Listening: func(url string) { fmt.Println(url) }}
 	err := json.Unmarshal([]byte(text), &options)
 	if err == nil {
 		err = Run(ctx, options)
@@ -45,7 +42,7 @@ type replica struct {
 
 func startReplica(t *testing.T, options Options) replica {
 	t.Helper()
-	options.Listen = fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
+	options.Listen = "127.0.0.1:0"
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
@@ -62,10 +59,14 @@ func startReplica(t *testing.T, options Options) replica {
 	program, _ := os.Executable()
 	cmd := exec.Command(program)
 	cmd.Env, cmd.Stderr = append(os.Environ(), replicaVariable+"="+string(text)), log
-	if err := cmd.Start(); err != nil {
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
-	r := replica{running{T: t, url: "http://" + options.Listen}, cmd, log.Name()}
+	r := replica{running{T: t}, cmd, log.Name()}
 	r.stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 	t.Cleanup(func() {
 		if r.stop(); t.Failed() {
@@ -73,11 +74,8 @@ func startReplica(t *testing.T, options Options) replica {
 			t.Log(logged[max(0, len(logged)-4000):])
 		}
 	})
-	if !testenv.Eventually(func() bool {
-		response, err := http.Get(r.url + "/readyz")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-	}) {
-		t.Fatal("the replica did not start")
+	if _, err := fmt.Fscanln(out, &r.url); err != nil {
+		t.Fatalf("the replica did not start: %v", err)
 	}
 	return r
 }

@@ -34,17 +34,18 @@ func (s *service) runCheck(ctx context.Context, c store.Check) store.Outcome {
 		log.Info("check interrupted")
 		return store.Outcome{}
 	}
+	var outcome store.Outcome
 	if err == nil {
-		c.Outcome, err = encodeOutcome(result, more)
+		outcome, err = encodeOutcome(result, more)
 	}
 	if err != nil {
-		c.Status, c.Error, result, log = store.Failed, err.Error(), nil, log.With("outcome", store.Failed, "error", err)
+		outcome.Error, result, log = err.Error(), nil, log.With("outcome", store.Failed, "error", err)
 	} else {
-		c.Status, log = store.Done, log.With("outcome", result.Verdict)
+		log = log.With("outcome", result.Verdict)
 	}
-	s.metrics.finished(c, result, time.Since(started))
+	s.metrics.finished(result, time.Since(started))
 	log.Info("check finished", "repo", source.Redact(c.Repo), "duration", time.Since(started).Round(time.Millisecond))
-	return c.Outcome
+	return outcome
 }
 
 func encodeOutcome(result *report.Report, more *detail.Detail) (store.Outcome, error) {
@@ -79,7 +80,8 @@ func (s *service) evaluate(ctx context.Context, c store.Check) (result *report.R
 	if err != nil {
 		return nil, nil, err
 	}
-	// Until this is stored, equal requests take the check for one that has yet to read its refs.
+	// Until this is stored, equal requests take the check for one that has yet to read its refs. So the check
+	// has to list them again afterwards: with this list it could miss a push that such a request was made for.
 	c.Commits = s.commits(ctx, c.Request)
 	for s.store.Progress(ctx, c) != nil && ctx.Err() == nil {
 		time.Sleep(time.Second)

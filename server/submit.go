@@ -25,7 +25,7 @@ func (s *settings) admit(r store.Request) *problem {
 	case strings.ContainsFunc(r.Repo+r.Ref+r.Base+r.Path, unicode.IsControl):
 		return refuse(http.StatusBadRequest, "the request holds a control character")
 	case !s.sources.Allow.AllowsRepo(r.Repo):
-		return refuse(http.StatusForbidden, "%s is not on the allow-list; add it with --allow-repo", source.Redact(r.Repo))
+		return notAllowed(r.Repo)
 	case holdsCredentials(r.Repo):
 		return refuse(http.StatusBadRequest, `"repo" is stored, so it may hold no credentials or query; put credentials in the configuration`)
 	case r.Cluster != "" && cluster == nil:
@@ -36,20 +36,17 @@ func (s *settings) admit(r store.Request) *problem {
 	return nil
 }
 
-// admitChart takes only charts with a URL: any other name would be looked for among the service's own files and Helm settings.
+// admitChart is for a chart that chartRequest.validate has passed.
 func (s *settings) admitChart(c store.Chart) *problem {
 	address := cmp.Or(c.Repo, c.Name)
-	switch {
-	case c.Name == "":
-		return refuse(http.StatusBadRequest, "the chart's name is needed")
-	case c.Repo == "" && !strings.HasPrefix(c.Name, "oci://"), !strings.Contains(address, "://"), c.Repo != "" && strings.Contains(c.Name, "://"):
-		return refuse(http.StatusBadRequest, "a chart is a name with its repository's URL, or an oci:// reference")
-	case !s.sources.Allow.Allows(address) && !s.sources.Allow.Allows(strings.TrimRight(address, "/")+"/"+c.Name):
-		return refuse(http.StatusForbidden, "%s is not on the allow-list; add it with --allow-repo", source.Redact(address))
-	case holdsCredentials(address):
-		return refuse(http.StatusBadRequest, "the chart's URL is stored, so it may hold no credentials or query; put credentials in the configuration")
+	if !s.sources.Allow.Allows(address) && !s.sources.Allow.Allows(strings.TrimRight(address, "/")+"/"+c.Name) {
+		return notAllowed(address)
 	}
 	return nil
+}
+
+func notAllowed(address string) *problem {
+	return refuse(http.StatusForbidden, "%s is not on the allow-list; add it with --allow-repo", source.Redact(address))
 }
 
 // admits is admit for callers that answer no HTTP request.
