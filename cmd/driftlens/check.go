@@ -120,7 +120,7 @@ func printReport(cmd *cobra.Command, r *report.Report, more *detail.Detail, form
 	case "html":
 		err = web.WriteFile(out, r, more)
 	default:
-		err = r.WriteText(out, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+		err = r.WriteText(out, takesEscapes(os.Stdout) && os.Getenv("NO_COLOR") == "")
 	}
 	return cmp.Or(err, out.Flush())
 }

@@ -34,16 +34,18 @@ func addCompletion(root *cobra.Command) {
 
 func describeCompletion(cmd *cobra.Command) {
 	examples := map[string]string{
-		"bash":       "  # In ~/.bashrc; it needs the bash-completion package\n  source <(driftlens completion bash)",
-		"zsh":        "  # In ~/.zshrc, after compinit\n  source <(driftlens completion zsh)",
-		"fish":       "  # Once\n  driftlens completion fish > ~/.config/fish/completions/driftlens.fish",
-		"powershell": "  # In your profile\n  driftlens completion powershell | Out-String | Invoke-Expression",
+		"bash": "  # In ~/.bashrc; it needs the bash-completion package\n  source <(driftlens completion bash)",
+		"zsh":  "  # In ~/.zshrc, after compinit\n  source <(driftlens completion zsh)",
+		"fish": "  # In ~/.config/fish/config.fish\n  driftlens completion fish | source",
 	}
 	cmd.Short, cmd.Long = "Print the completion script for bash, zsh or fish", ""
 	cmd.Example = strings.Join([]string{examples["bash"], examples["zsh"], examples["fish"]}, "\n\n")
 	// Cobra would answer an unknown shell with its help and exit 0, and the shell would run that.
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	for _, shell := range cmd.Commands() {
+	for _, shell := range slices.Clone(cmd.Commands()) {
+		if examples[shell.Name()] == "" {
+			cmd.RemoveCommand(shell)
+		}
 		shell.Short, shell.Long, shell.Example = "Print the completion script for "+shell.Name(), "", examples[shell.Name()]
 	}
 }

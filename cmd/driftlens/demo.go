@@ -33,8 +33,8 @@ func newDemoCommand() *cobra.Command {
   driftlens demo --serve`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("listen") && !serve {
-				return errors.New("--listen goes with --serve")
+			if err := needs(cmd, "--serve", serve, "listen"); err != nil {
+				return err
 			}
 			dir, err := demoFolder()
 			if err != nil {

@@ -22,7 +22,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"github.com/driftlens/driftlens/examples"
 	"github.com/driftlens/driftlens/server"
@@ -128,7 +127,7 @@ func presentDemo(ctx context.Context, cmd *cobra.Command, service string) error 
 	if _, err := fmt.Fprintln(cmd.OutOrStdout(), page); err != nil {
 		return err
 	}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if isTerminal(os.Stderr) {
 		openBrowser(page)
 	}
 	return nil
@@ -161,8 +160,6 @@ func checkDemo(ctx context.Context, service string) (string, error) {
 func openBrowser(url string) {
 	var open *exec.Cmd
 	switch {
-	case runtime.GOOS == "windows":
-		open = exec.Command("rundll32", "url.dll,FileProtocolHandler", url)
 	case runtime.GOOS == "darwin" && os.Getenv("SSH_CONNECTION") == "":
 		open = exec.Command("open", url)
 	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":

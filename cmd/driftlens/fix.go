@@ -38,9 +38,6 @@ func newFixCommand() *cobra.Command {
 					return fmt.Errorf("there is no rule %q; driftlens rules lists them", id)
 				}
 			}
-			if write && (input.options.Ref != "" || len(args) > 0 && strings.Contains(args[0], "://")) {
-				return errors.New("--write needs a work tree, so it does not go with a URL or --ref")
-			}
 			return input.with(cmd, args, func(checker *check.Checker, options check.Options) (err error) {
 				result, erase := &check.Fixed{}, showProgress(&options)
 				if write {
@@ -117,7 +114,11 @@ func (p *fixPrinter) finding(app string, f report.Finding, label string) {
 			p.comment("  at %s:%d", f.Causes[i].File, f.Causes[i].Line)
 		}
 		p.undone++
-		p.comment("  no patch%s", map[bool]string{true: "; the choices:", false: ""}[len(f.Advice) > 0])
+		if len(f.Advice) == 0 {
+			p.comment("  no patch")
+			return
+		}
+		p.comment("  no patch; the choices:")
 		for _, advice := range f.Advice {
 			p.comment("  - %s", advice)
 		}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +25,11 @@ type inputFlags struct {
 	limits   renderLimits
 }
 
+// chartFlagNames are the flags that go with --chart.
+func chartFlagNames() []string {
+	return []string{"repo", "version", "values", "set", "set-string", "release", "namespace", "sync-option"}
+}
+
 // renderLimits are the flags that limit one render.
 type renderLimits struct {
 	time time.Duration
@@ -32,7 +37,7 @@ type renderLimits struct {
 }
 
 func (l *renderLimits) register(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&l.time, "render-timeout", check.DefaultRenderTime, "the time that one render may take")
+	cmd.Flags().DurationVar(&l.time, "render-timeout", check.DefaultRenderTime, "the `DURATION` that one render may take")
 	cmd.Flags().Int64Var(&l.mib, "render-memory", check.DefaultRenderMemory>>20, "the memory that a render may take, in `MIB`")
 }
 
@@ -63,7 +68,7 @@ func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
 	flags.StringSliceVarP(&f.chart.Values, "values", "f", nil, "a values `FILE` for the chart (repeatable)")
 	flags.StringArrayVar(&f.chart.Set, "set", nil, "a value for the chart, as `KEY=VALUE` (repeatable)")
 	flags.StringArrayVar(&f.chart.SetString, "set-string", nil, "a string value for the chart, as `KEY=VALUE` (repeatable)")
-	flags.StringVar(&f.chart.Release, "release", "", "the chart's release `NAME` (default: the chart's name)")
+	flags.StringVar(&f.chart.Release, "release", "", "the chart's release `NAME` (default: from the last part of CHART)")
 	flags.StringVarP(&f.chart.Namespace, "namespace", "n", "", "the chart's `NAMESPACE` (default \"default\")")
 	flags.StringArrayVar(&f.chart.SyncOptions, "sync-option", nil, "an Argo CD sync `OPTION` for the chart, such as ServerSideApply=true (repeatable)")
 }
@@ -90,10 +95,8 @@ func (f *inputFlags) resolve(cmd *cobra.Command, args []string) (options check.O
 			return options, errors.New("--chart stands for a whole repository, so it does not go with PATH, --base, --ref or --app")
 		}
 	}
-	for _, name := range []string{"repo", "version", "values", "set", "set-string", "release", "namespace", "sync-option"} {
-		if cmd.Flags().Changed(name) && options.Chart == nil {
-			return options, fmt.Errorf("--%s goes with --chart", name)
-		}
+	if err := needs(cmd, "--chart", options.Chart != nil, chartFlagNames()...); err != nil {
+		return options, err
 	}
 	for _, text := range f.mirrors {
 		mirror, err := source.ParseMirror(text)
@@ -116,7 +119,10 @@ func (f *inputFlags) resolve(cmd *cobra.Command, args []string) (options check.O
 	return options, err
 }
 
-func isTerminal(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+// needs refuses any of the named flags unless the one that they go with was given.
+func needs(cmd *cobra.Command, leader string, given bool, names ...string) error {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 && !given {
+		return fmt.Errorf("--%s goes with %s", names[i], leader)
+	}
+	return nil
 }

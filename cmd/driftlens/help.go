@@ -78,13 +78,13 @@ const (
 )
 
 func flagTitle(name string) string {
-	switch name {
-	case "live", "kubeconfig", "context", "dry-run", "argocd-server", "argocd-ca", "argocd-insecure",
-		"argocd-cm", "argocd-version", "clusters", "kube-version", "api-versions":
+	switch {
+	case strings.HasPrefix(name, "argocd-"),
+		slices.Contains([]string{"live", "kubeconfig", "context", "dry-run", "clusters", "kube-version", "api-versions"}, name):
 		return liveFlagsTitle
-	case "chart", "repo", "version", "values", "set", "set-string", "release", "namespace", "sync-option":
+	case name == "chart", slices.Contains(chartFlagNames(), name):
 		return chartFlagsTitle
-	case "comment", "forge", "forge-url", "forge-ca", "project", "pull":
+	case name == "comment", slices.Contains(commentFlagNames(), name):
 		return commentFlagsTitle
 	}
 	return generalFlags

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,9 @@ func (f *liveFlags) open() (*check.Live, error) {
 	if f.source != "cluster" && (f.kubeconfig != "" || f.context != "") {
 		return nil, errors.New("--kubeconfig and --context go with --live cluster")
 	}
+	if f.source != "argocd" && (f.argoServer != "" || f.argo.CAFile != "" || f.argo.Insecure) {
+		return nil, errors.New("--argocd-server, --argocd-ca and --argocd-insecure go with --live argocd")
+	}
 	switch f.source {
 	case "none", "":
 		return nil, nil
@@ -64,19 +68,15 @@ func (f *liveFlags) cluster(destination app.Destination) (live.Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		matches := func(name string) bool { return name == wanted || strings.TrimRight(servers[name], "/") == wanted }
 		if own, err := cluster.Open(f.kubeconfig, f.context); err == nil && strings.TrimRight(own.Server(), "/") == wanted {
 			return own, nil
 		}
-		context = ""
-		for _, name := range object.SortedKeys(servers) {
-			if context == "" && matches(name) {
-				context = name
-			}
-		}
-		if context == "" {
+		names := object.SortedKeys(servers)
+		i := slices.IndexFunc(names, func(name string) bool { return name == wanted || strings.TrimRight(servers[name], "/") == wanted })
+		if i < 0 {
 			return nil, nil
 		}
+		context = names[i]
 	}
 	reader, err := cluster.Open(f.kubeconfig, context)
 	if err != nil {

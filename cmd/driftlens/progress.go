@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/driftlens/driftlens/internal/check"
 )
 
@@ -22,20 +20,11 @@ const (
 // showProgress has a run with these options show its progress, if standard error is a terminal.
 // Call erase once, before anything else is printed.
 func showProgress(options *check.Options) (erase func()) {
-	if !term.IsTerminal(int(os.Stderr.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !takesEscapes(os.Stderr) {
 		return func() {}
 	}
 	options.Progress, erase = drawProgress(os.Stderr, func() int { return terminalWidth(os.Stderr) })
 	return erase
-}
-
-// terminalWidth is 0 where it is not known.
-func terminalWidth(file *os.File) int {
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0
-	}
-	return width
 }
 
 // drawProgress keeps one line up to date from a goroutine of its own, so that a slow terminal does not hold up the work.

@@ -13,9 +13,9 @@ func newSnapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot [PATH]",
 		Short: "Print the live state that a check of these apps reads, without Secret values",
-		Example: `  # Record a cluster, and check against the record where there is no access
-  driftlens snapshot --context prod > prod.yaml
-  driftlens check --live prod.yaml`,
+		Example: `  # Record a cluster outside the repository, and check against the record where there is no access
+  driftlens snapshot --context prod > ../prod.yaml
+  driftlens check --live ../prod.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return input.with(cmd, args, func(checker *check.Checker, options check.Options) error {
