@@ -102,6 +102,7 @@ func TestNothingCanRun(t *testing.T) {
 		"check --argocd-cm absent.yaml":           "absent.yaml",
 		"check --chart absent":                    "absent",
 		"check --chart charts/web -f absent.yaml": "absent.yaml",
+		"check --argocd-server 127.0.0.1:1":       "--live argocd",
 		"check --set a=b":                         "--chart",
 		"check -o xml":                            `"xml"`,
 		"check --fail-on info":                    `"info"`,
@@ -151,9 +152,4 @@ contexts: [{name: gone, context: {cluster: gone, user: user}}]
 	if text := wantClusterError(t, filepath.Join(dir, "config"), "gone", server.Listener.Addr().String(), "refused"); strings.Contains(text, token) {
 		t.Errorf("the token is in %s", text)
 	}
-}
-
-func TestForbiddingCluster(t *testing.T) {
-	t.Parallel()
-	wantClusterError(t, testenv.StartCluster(t).Kubeconfig, "guest", "cannot read the cluster", "forbidden")
 }

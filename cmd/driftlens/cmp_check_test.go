@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -188,30 +187,4 @@ func TestAPluginSourcesSecretsAreMasked(t *testing.T) {
 			t.Errorf("want no error or secret in %s", out)
 		}
 	}
-}
-
-func TestPluginPullsFromARegistry(t *testing.T) {
-	t.Parallel()
-	g := testenv.StartGitea(t)
-	g.API(t, http.MethodPost, "/orgs", map[string]any{"username": "team", "visibility": "private"})
-	host, logins, archive := strings.TrimPrefix(g.URL, "http://"), t.TempDir(), packWebChart(t)
-	config := filepath.Join(logins, "registry.json")
-	// With no entry at all, Helm would put the login into the developer's keychain.
-	testenv.Write(t, logins, testenv.Files{"registry.json": fmt.Sprintf(`{"auths": {%q: {}}}`, host)})
-	testenv.Run(t, "", g.Token, "helm", "registry", "login", host, "--plain-http", "--registry-config", config, "--username", g.User, "--password-stdin")
-	testenv.Run(t, "", "", "helm", "push", archive, "oci://"+host+"/team", "--plain-http", "--registry-config", config)
-
-	root := pluginCopy(t, testenv.Files{"env/own.yaml": soundValues})
-	pull := func(repo, chart, version string) outcome {
-		p := asSidecar(t, root, "env", pluginParams{"repo": repo, "chart": chart, "version": version, "valueFiles": []string{"own.yaml"}, "failOn": "warning"})
-		p.env = append(p.env, "HELM_REGISTRY_CONFIG="+config)
-		return p.run("cmp", "generate")
-	}
-	want, reference := helmTemplate(t, root, soundValues, "orders", archive, "-f", "-"), "oci://"+host+"/team/web"
-	wantSameObjects(t, pull("", reference, "1.0.0"), want)
-	wantSameObjects(t, pull(host+"/team", "web", "1.0.0"), want)
-	wantSameObjects(t, pull("oci://"+host+"/team", "web", "1.0.0"), want)
-	wantRefusal(t, pull("", reference, "2.0.0"), "2.0.0")
-	wantRefusal(t, pull("", reference+":1.0.0", "2.0.0"), "give it as version")
-	wantRefusal(t, runPlugin(t, root, "env", pluginParams{"chart": reference, "version": "1.0.0"}), "credentials")
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,32 +11,17 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/driftlens/driftlens/internal/forge/forgetest"
-	"github.com/driftlens/driftlens/internal/testenv"
 )
 
 func readCIFile(t *testing.T, name string, into any) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../../deploy", name))
+	data, err := os.ReadFile(projectPath(t, "deploy/"+name))
 	if err == nil {
 		err = yaml.Unmarshal(data, into)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// runStep runs a shell as CI does, in the job's folder.
-func runStep(job *program, env []string, shell string, args ...string) outcome {
-	job.t.Helper()
-	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(job.t.Context(), testenv.Program(job.t, shell), args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = job.dir, env, &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-			job.t.Fatal(err)
-		}
-	}
-	return outcome{job.t, args, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
 func withoutToken(env []string) []string {
@@ -60,10 +43,7 @@ func testGitHubAction(t *testing.T, program linked) {
 	f := openPull(t, forgetest.GitHubActions(t), false, webValues(warningValues))
 	job, temp := f.job(), t.TempDir()
 	wantBuilt := program.offer(t, filepath.Join(temp, "driftlens-bin", "driftlens"))
-	folder, err := filepath.Abs("../../deploy/github-action")
-	if err != nil {
-		t.Fatal(err)
-	}
+	folder := projectPath(t, "deploy/github-action")
 	inputs := map[string]string{"token": f.account.Token, "fail-on": "warning", "args": "--app=web\n\n  --kube-version\n1.33\n"}
 	expression := regexp.MustCompile(`^\$\{\{ inputs\.([a-z-]+) \}\}$`)
 	var last outcome
@@ -92,7 +72,7 @@ func testGitHubAction(t *testing.T, program linked) {
 			}
 			env = append(env, variable+"="+inputs[input])
 		}
-		last = runStep(job, env, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
+		last = job.shell(env, "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
 	}
 	wantBuilt()
 	log := regexp.MustCompile(`(?s)^::stop-commands::(\w{32})\n.*imgae.*\n::(\w+)::\n$`).FindStringSubmatch(last.wantExit(1).stdout)
@@ -114,20 +94,13 @@ func TestGitLabJob(t *testing.T) {
 		}
 	}
 	readCIFile(t, "gitlab-ci/driftlens.yml", &file)
-	bin := t.TempDir()
-	self, err := os.Executable()
-	if err == nil {
-		err = os.Symlink(self, filepath.Join(bin, "driftlens"))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	path := pathWithProgram(t)
 	runJob := func(job *program, more ...string) outcome {
-		env := append(slices.Clone(job.env), "PATH="+bin+":"+os.Getenv("PATH"))
+		env := append(slices.Clone(job.env), path)
 		for name, value := range file.Driftlens.Variables {
 			env = append(env, name+"="+value)
 		}
-		return runStep(job, append(env, more...), "sh", "-ec", strings.Join(file.Driftlens.Script, "\n"))
+		return job.shell(append(env, more...), "sh", "-ec", strings.Join(file.Driftlens.Script, "\n"))
 	}
 	s := forgetest.GitLab(t)
 	f := openPull(t, s, false, webValues(warningValues))

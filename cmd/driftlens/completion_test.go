@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,19 +26,12 @@ func TestCompletionInBash(t *testing.T) {
 	if _, err := os.Stat(library); err != nil {
 		testenv.Program(t, "bash-completion") // It is no program, so this skips or fails as for a missing one.
 	}
-	dir, bin := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
 	testenv.Write(t, dir, testenv.Files{
 		"apps/web.yaml": "", "apps.txt": "",
 		"config": "clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}]\ncontexts: [{name: prod, context: {cluster: c}}]\n",
 	})
-	self, err := os.Executable()
-	if err == nil {
-		err = os.Symlink(self, filepath.Join(bin, "driftlens"))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := newProgram(t, dir, "PATH="+bin+":"+os.Getenv("PATH"))
+	p := newProgram(t, dir, pathWithProgram(t))
 	for line, want := range map[string]string{
 		"driftlens check -o ":                            "html json markdown sarif text",
 		"driftlens check --fail-on ":                     "error never warning",
@@ -49,12 +41,14 @@ func TestCompletionInBash(t *testing.T) {
 		"driftlens fix --rule values/unrea":              "values/unread",
 		"driftlens rules psmdb/issuer-pa":                "psmdb/issuer-panic",
 	} {
-		out := runStep(p, p.env, "bash", "--norc", "-c", completeInBash, "bash", line, library).wantExit(0)
+		out := p.shell(p.env, "bash", "--norc", "-c", completeInBash, "bash", line, library).wantExit(0)
 		if got := strings.Join(slices.Sorted(strings.FieldsSeq(out.stdout)), " "); got != want {
 			t.Errorf("%q offers %q, want %q", line, got, want)
 		}
 	}
-	if out := p.run("completion", "tcsh").wantExit(2); out.stdout != "" {
-		t.Errorf("want no script from %s", out)
+	for _, shell := range []string{"tcsh", "powershell"} {
+		if out := p.run("completion", shell).wantExit(2); out.stdout != "" {
+			t.Errorf("want no script from %s", out)
+		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -89,11 +88,7 @@ func TestDemoServes(t *testing.T) {
 	if err := cmd.Wait(); err != nil {
 		t.Error(err)
 	}
-	for _, folder := range []string{p.dir, temporary, p.home} {
-		if left, err := os.ReadDir(folder); err != nil || len(left) > 0 {
-			t.Errorf("the demo left %v in %s (%v)", left, folder, err)
-		}
-	}
+	wantEmpty(t, p.dir, temporary, p.home)
 }
 
 func TestDemoRefusesToServe(t *testing.T) {

@@ -24,9 +24,14 @@ func TestDemo(t *testing.T) {
 	if again := p.run("demo"); again.stdout != out.stdout {
 		t.Errorf("two runs differ:\n%s\n%s", out, again)
 	}
-	for _, folder := range []string{dir, temporary, p.home} {
+	wantEmpty(t, dir, temporary, p.home)
+}
+
+func wantEmpty(t *testing.T, folders ...string) {
+	t.Helper()
+	for _, folder := range folders {
 		if left, err := os.ReadDir(folder); err != nil || len(left) > 0 {
-			t.Errorf("the demo left %v in %s (%v)", left, folder, err)
+			t.Errorf("%v is left in %s (%v)", left, folder, err)
 		}
 	}
 }
@@ -60,14 +65,7 @@ func copyExample(t *testing.T, name string) (dir, mirror string) {
 	return dir, "--mirror=" + examples.RepoURL + "=" + dir
 }
 
-func examplePath(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join("..", "..", "examples", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
+func examplePath(t *testing.T, name string) string { return projectPath(t, "examples/"+name) }
 
 // wantIssuerAndTypo holds what both examples say of the database.
 func wantIssuerAndTypo(t *testing.T, out outcome) {

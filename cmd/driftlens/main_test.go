@@ -62,15 +62,41 @@ func (p *program) command(args ...string) *exec.Cmd {
 
 func (p *program) run(args ...string) outcome {
 	p.t.Helper()
+	return finish(p.t, p.command(args...))
+}
+
+// shell runs a shell in the program's folder, with these variables alone.
+func (p *program) shell(env []string, name string, args ...string) outcome {
+	p.t.Helper()
+	cmd := exec.CommandContext(p.t.Context(), testenv.Program(p.t, name), args...)
+	cmd.Dir, cmd.Env = p.dir, env
+	return finish(p.t, cmd)
+}
+
+func finish(t *testing.T, cmd *exec.Cmd) outcome {
+	t.Helper()
 	var stdout, stderr strings.Builder
-	cmd := p.command(args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-			p.t.Fatal(err)
+			t.Fatal(err)
 		}
 	}
-	return outcome{p.t, args, stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return outcome{t, cmd.Args[1:], stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// pathWithProgram is a PATH variable on which a shell finds driftlens.
+func pathWithProgram(t *testing.T) string {
+	t.Helper()
+	bin := t.TempDir()
+	self, err := os.Executable()
+	if err == nil {
+		err = os.Symlink(self, filepath.Join(bin, "driftlens"))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "PATH=" + bin + ":" + os.Getenv("PATH")
 }
 
 // driftlens runs the program once in dir, with an empty cache.

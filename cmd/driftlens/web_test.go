@@ -23,14 +23,17 @@ func TestWebUI(t *testing.T) {
 	cmd, check := startDemo(t, newProgram(t, t.TempDir()))
 	t.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
 	service, _, _ := strings.Cut(check, "/checks/")
-	for name, test := range map[string]func(*testing.T, *browser.Tab, string, string){
-		"from the form to a cleared finding": testFormToWhatIf, "views": testViews, "keyboard": testKeyboard,
-		"without scripts": testWithoutScripts, "on a phone": testOnAPhone, "refusals": testRefusedForms,
+	// Starting a browser costs more than most of these do. Those that leave a setting behind come last in theirs.
+	for name, tests := range map[string][]func(*testing.T, *browser.Tab, string, string){
+		"with scripts":    {testFormToWhatIf, testKeyboard, testOnAPhone, testViews, testRefusedForms},
+		"without scripts": {testWithoutScripts},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tab := browser.Start(t)
-			tab.Size(1440, 900)
-			test(t, tab, service, check)
+			for _, test := range tests {
+				tab.Size(1440, 900)
+				test(t, tab, service, check)
+			}
 		})
 	}
 }
