@@ -304,14 +304,13 @@ spec:
 	})
 	pod := streamObjects(t, testenv.Run(t, dir, "", "kustomize", "build"))[0].Map("spec", "template", "spec")
 	containers := pod.Maps("containers")
-	i := slices.IndexFunc(containers, func(c object.Object) bool { return c.Str("image") == "team/driftlens:v1" })
-	if len(containers) != 2 || i < 0 {
-		t.Fatalf("want the server and the sidecar in\n%s", object.YAML(pod))
+	if len(containers) != 2 || containers[1].Str("image") != "team/driftlens:v1" {
+		t.Fatalf("want the server and then the sidecar in\n%s", object.YAML(pod))
 	}
-	if user, _ := containers[i].Int("securityContext", "runAsUser"); user != 999 {
+	if user, _ := containers[1].Int("securityContext", "runAsUser"); user != 999 {
 		t.Errorf("the sidecar runs as %d", user)
 	}
-	for _, mount := range containers[i].Maps("volumeMounts") {
+	for _, mount := range containers[1].Maps("volumeMounts") {
 		if name := mount.Str("name"); name == "tmp" || !slices.ContainsFunc(pod.Maps("volumes"), func(v object.Object) bool { return v.Str("name") == name }) {
 			t.Errorf("volume %s is missing, or is the server's own", name)
 		}

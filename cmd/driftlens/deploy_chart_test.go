@@ -163,6 +163,7 @@ func TestOwnChartRefusesWhatCannotWork(t *testing.T) {
 		"terminationGracePeriodSeconds: 10":  "terminationGracePeriodSeconds",
 		"config: {tokens: [{value: text}]}":  "tokens",
 
+		"config: {forges: [{app: {privateKeyEnv: KEY}}]}":                             "$KEY: add it to env",
 		"{config: {tokens: [{env: T}]}, env: [{name: T, value: text}]}":               "$T: add it to env, with valueFrom",
 		`rbac: {extraRules: [{apiGroups: ["*"], resources: ["*"]}]}`:                  "covers Secrets",
 		`rbac: {extraRules: [{apiGroups: [apps], resources: ["*"], verbs: [patch]}]}`: "verbs",

@@ -72,6 +72,19 @@ func tryKubectl(t *testing.T, kubeconfig, stdin string, args ...string) (string,
 	return string(out), err
 }
 
+// awaitCRDs asks again, since kubectl wait can fail at once on a CRD that has no conditions yet.
+func (c installedChart) awaitCRDs(t *testing.T) {
+	t.Helper()
+	var out string
+	if !testenv.Eventually(func() bool {
+		var err error
+		out, err = tryKubectl(t, c.Kubeconfig, "", "wait", "--for=condition=Established", "crd", "--all")
+		return err == nil
+	}) {
+		t.Fatal(out)
+	}
+}
+
 // awaitRight waits for the API server's authorizer, which learns of new roles a moment late.
 func (c installedChart) awaitRight(t *testing.T, want bool, resource, namespace string) {
 	t.Helper()
@@ -88,7 +101,7 @@ func TestOwnChartInACluster(t *testing.T) {
 	testenv.Program(t, "helm")
 	c := installedChart{Cluster: testenv.StartCluster(t)}
 	c.Kubectl(t, ownClusterSetUp, "apply", "-f", "-")
-	c.Kubectl(t, "", "wait", "--for=condition=Established", "crd", "--all")
+	c.awaitCRDs(t)
 	wantText(t, c.upgrade(t, ""), "port-forward service/driftlens", "every check will be refused")
 	c.account = c.AccountKubeconfig(t, "tools", "driftlens")
 	c.awaitRight(t, true, "deployments", "web")
@@ -96,6 +109,7 @@ func TestOwnChartInACluster(t *testing.T) {
 
 	t.Run("sqlite", func(t *testing.T) { c.wantPodAdmitted(t); c.wantReadOnly(t); c.wantServiceChecks(t, repo) })
 	t.Run("rights", func(t *testing.T) { c.wantAdminsFindings(t, repo) })
+	t.Run("no rights", func(t *testing.T) { wantClusterError(t, c.Kubeconfig, "guest", "cannot read the cluster", "forbidden") })
 	t.Run("postgresql", func(t *testing.T) {
 		wantText(t, c.upgrade(t, ownPostgresValues), "https://driftlens.example.com/webhooks/gitea")
 		c.awaitRight(t, true, "secrets", "default")
@@ -104,7 +118,11 @@ func TestOwnChartInACluster(t *testing.T) {
 		c.wantServiceStartsOnPostgres(t)
 	})
 
-	c.upgrade(t, "")
+	// A forge's projects are allowed, and its name defaults to its kind.
+	notes := c.upgrade(t, "config: {forges: [{kind: github}]}")
+	if wantText(t, notes, "/webhooks/github\n"); strings.Contains(notes, "will be refused") {
+		t.Errorf("the notes overlook the forge:\n%s", notes)
+	}
 	c.helm(t, "", "uninstall", "driftlens")
 	if left := c.Kubectl(t, "", "get", "pvc", "driftlens", "-n", "tools", "-o", "jsonpath={.metadata.deletionTimestamp}"); left != "" {
 		t.Error("the uninstall deletes the volume")
@@ -163,7 +181,7 @@ func (c installedChart) syncApps(t *testing.T) *testenv.Repo {
 	for _, app := range []string{"psmdb-operator", "psmdb-db", "web"} {
 		c.Kubectl(t, driftlens(t, repo.Dir, "render", "--app", app).wantExit(0).stdout,
 			"apply", "--server-side", "--field-manager=argocd-controller", "--validate=false", "-f", "-")
-		c.Kubectl(t, "", "wait", "--for=condition=Established", "crd", "--all")
+		c.awaitCRDs(t)
 	}
 	// A Secret's data is compared only where the app owns it.
 	c.Kubectl(t, "", "annotate", "secret", "web", "-n", "web", "--field-manager=argocd-controller", "argocd.argoproj.io/tracking-id=web:/Secret:web/web")

@@ -40,7 +40,7 @@
 {{- end -}}
 {{- $wanted := list -}}
 {{- range .config.tokens }}{{ with .env }}{{ $wanted = append $wanted . }}{{ end }}{{ end -}}
-{{- range regexFindAll `"(password|token|clientSecret|webhookSecret|url)Env":"[^"]+` $config -1 -}}
+{{- range regexFindAll `"(password|token|clientSecret|webhookSecret|privateKey|url)Env":"[^"]+` $config -1 -}}
   {{- $wanted = append $wanted (splitList `"` . | last) -}}
 {{- end -}}
 {{- $given := dict -}}
