@@ -29,10 +29,21 @@ build() {
 
 host=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 build "$host"
-mkdir "$work/completions" "$work/out"
-"$work/$host/driftlens" completion bash >"$work/completions/driftlens.bash"
-"$work/$host/driftlens" completion zsh >"$work/completions/_driftlens"
-"$work/$host/driftlens" completion fish >"$work/completions/driftlens.fish"
+common=$work/common
+mkdir -p "$common/completions" "$work/out"
+"$work/$host/driftlens" completion bash >"$common/completions/driftlens.bash"
+"$work/$host/driftlens" completion zsh >"$common/completions/_driftlens"
+"$work/$host/driftlens" completion fish >"$common/completions/driftlens.fish"
+cp -R README.md CONTRIBUTING.md docs examples deploy "$common"
+
+# A link to source that stays behind becomes plain text.
+find "$common" -name '*.md' | while read -r page; do
+  { grep -oE '\]\([^):#]+' "$page" || true; } | cut -c 3- | sort -u | while read -r target; do
+    [[ ! -e ${page%/*}/$target ]] || continue
+    sed -E "s|\[([^]]*)\]\($target(#[^)]*)?\)|\1|g" "$page" >"$work/page"
+    mv "$work/page" "$page"
+  done
+done
 
 # Unpacked by root, the files must not belong to whoever has the builder's user id.
 owner=(--uid 0 --gid 0)
@@ -43,7 +54,7 @@ for platform in "${platforms[@]}"; do
   echo "$dist/$name.tar.gz"
   build "$platform"
   mkdir -p "$work/$name"
-  cp -R "$work/$platform/driftlens" "$work/completions" README.md docs "$work/$name"
+  cp -R "$work/$platform/driftlens" "$common"/* "$work/$name"
   chmod -R u=rwX,go=rX "$work/$name"
   tar "${owner[@]}" --numeric-owner -czf "$work/out/$name.tar.gz" -C "$work" "$name"
 done

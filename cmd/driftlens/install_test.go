@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/driftlens/driftlens/internal/testenv"
 )
 
@@ -31,17 +33,44 @@ func TestBuilds(t *testing.T) {
 
 	t.Run("archive", func(t *testing.T) {
 		for name, part := range map[string]string{
-			"README.md": "# driftlens", "docs/install.md": "make dist", "completions/driftlens.bash": "__start_driftlens",
-			"completions/_driftlens": "#compdef driftlens", "completions/driftlens.fish": "complete -c driftlens",
+			"README.md": "(CONTRIBUTING.md)", "docs/cli.md": "(../examples/README.md)", "docs/install.md": "make dist",
+			"completions/driftlens.bash": "__start_driftlens", "completions/_driftlens": "#compdef driftlens", "completions/driftlens.fish": "complete -c driftlens",
 		} {
 			if text, err := os.ReadFile(filepath.Join(folder, name)); !strings.Contains(string(text), part) {
 				t.Errorf("%s lacks %q (%v)", name, part, err)
 			}
 		}
+		wantLinksToLead(t, folder)
 		wantStandalone(t, string(program), regexp.QuoteMeta(releaseVersion))
 	})
 	t.Run("dockerfile", func(t *testing.T) { testDockerfileBuildsAProgramThatRuns(t, program) })
 	t.Run("github-action", func(t *testing.T) { testGitHubAction(t, program) })
+}
+
+func TestTheManualsLinksLead(t *testing.T) {
+	t.Parallel()
+	wantLinksToLead(t, projectPath(t, "docs"))
+}
+
+// wantLinksToLead holds that every relative link of the pages under a folder names a file.
+func wantLinksToLead(t *testing.T, folder string) {
+	t.Helper()
+	pages, err := doublestar.FilepathGlob(folder + "/**/*.md")
+	if len(pages) == 0 {
+		t.Fatalf("%s has no pages (%v)", folder, err)
+	}
+	link := regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
 }
 
 // unpackRelease wants one archive in dist, with its checksum, and returns its folder.
