@@ -32,9 +32,9 @@ func TestBot(t *testing.T) {
 		var group errgroup.Group
 		group.SetLimit(8)
 		for name, run := range map[string]func(*testing.T, *botProject){
-			"fix": testBotFailsThenPasses, "silence": testBotIsSilent, "command": testBotCommand, "policy": testBotPolicy,
+			"fix": testBotFailsThenPasses, "silence": testBotIsSilent, "command": testBotCommand,
 			"fork": testBotFork, "marker": testBotPastedMarker, "webhook": testBotWebhook, "newer-push": testBotNewerPush,
-			"stricter": testBotStricterPolicy, "ignore": testBotOwnIgnoreComment, "conflict": testBotConflict, "merged": testBotMerged,
+			"conflict": testBotConflict, "merged": testBotMerged,
 			"fork-copy": testBotForkOfAMembersCommit, "adopted": testBotMemberAdoptsACommit, "two-bases": testBotOneCommitTwoBases,
 			"new-base": testBotNewBase, "closed": testBotClosed,
 		} {
@@ -53,6 +53,15 @@ func TestBot(t *testing.T) {
 			}
 		}
 	})
+}
+
+// What decides a result is read from Git, so one forge is enough.
+func TestBotPolicy(t *testing.T) {
+	t.Parallel()
+	b := startBot(t, forgetest.GitHub(t), `[{name: "*", cluster: prod}]`, "")
+	t.Run("own-gate", func(t *testing.T) { testBotPolicy(t, b.newProject(t)) })
+	t.Run("stricter", func(t *testing.T) { testBotStricterPolicy(t, b.newProject(t)) })
+	t.Run("ignore", func(t *testing.T) { testBotOwnIgnoreComment(t, b.newProject(t)) })
 }
 
 func testBotFailsThenPasses(t *testing.T, p *botProject) {
