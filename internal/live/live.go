@@ -52,11 +52,10 @@ type Scope struct {
 
 // Compare orders scopes by group, kind and namespace.
 func (s Scope) Compare(other Scope) int {
-	return cmp.Or(CompareKinds(s.Kind, other.Kind), cmp.Compare(s.Namespace, other.Namespace))
+	return cmp.Or(compareKinds(s.Kind, other.Kind), cmp.Compare(s.Namespace, other.Namespace))
 }
 
-// CompareKinds orders kinds by group and name.
-func CompareKinds(a, b object.GroupKind) int {
+func compareKinds(a, b object.GroupKind) int {
 	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 }
 

@@ -123,7 +123,7 @@ func (s *State) Contents() Contents {
 		Objects:      s.All(),
 		Scopes:       slices.SortedFunc(maps.Keys(s.scopes), Scope.Compare),
 		Keys:         slices.SortedFunc(maps.Keys(s.keys), object.Key.Compare),
-		ClusterKinds: slices.SortedFunc(maps.Keys(s.clusterKinds), CompareKinds),
+		ClusterKinds: slices.SortedFunc(maps.Keys(s.clusterKinds), compareKinds),
 		SecretsKnown: s.secretsKnown, Want: s.want, Errors: maps.Clone(s.errors),
 	}
 }

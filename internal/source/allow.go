@@ -9,11 +9,10 @@ import (
 	"strings"
 )
 
-// ErrNotAllowed is wrapped by the error for an address that is not on the allow-list.
-var ErrNotAllowed = errors.New("not on the allow-list")
+var errNotAllowed = errors.New("not on the allow-list")
 
 func notAllowed(a address) error {
-	return fmt.Errorf("%s is %w; add it with --allow-repo", a, ErrNotAllowed)
+	return fmt.Errorf("%s is %w; add it with --allow-repo", a, errNotAllowed)
 }
 
 // AllowList holds the addresses that may be read. A nil list allows everything, an empty one nothing.

@@ -66,7 +66,7 @@ func TestChartCache(t *testing.T) {
 	for _, pattern := range []string{repo.URL + "/other", repo.URL + "/index.yaml"} {
 		wantRequests := repo.requests.Load()
 		_, err := session(t, Options{CacheDir: options.CacheDir, Allow: allow(pattern)}).Chart(t.Context(), repo.URL, "db", "1.10.0")
-		if !errors.Is(err, ErrNotAllowed) || wantRequests != 0 {
+		if !errors.Is(err, errNotAllowed) || wantRequests != 0 {
 			t.Errorf("%d requests; %v", wantRequests, err)
 		}
 	}
@@ -132,7 +132,7 @@ func TestCredentialsStayWithTheirHost(t *testing.T) {
 			t.Errorf("%+v: the other host saw %q", c, got)
 		}
 		_, err := session(t, Options{Allow: allow(repo.URL)}).Chart(t.Context(), repo.URL, "db", "1.0.0")
-		if _, reached := seen.Load("password"); reached || !errors.Is(err, ErrNotAllowed) || strings.Contains(err.Error(), "secret") {
+		if _, reached := seen.Load("password"); reached || !errors.Is(err, errNotAllowed) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%+v: reached %v; %v", c, reached, err)
 		}
 	}
@@ -192,7 +192,7 @@ func TestRegistryWithOtherHosts(t *testing.T) {
 	patterns := []string{url}
 	for _, next := range []*server{tokens, storage} {
 		_, err := elsewhere(t, Options{Allow: allow(patterns...)}).Tree(t.Context(), url, "", false)
-		if wantError(t, err, next.URL); !errors.Is(err, ErrNotAllowed) || next.requests.Load() != 0 || strings.Contains(err.Error(), "secret") {
+		if wantError(t, err, next.URL); !errors.Is(err, errNotAllowed) || next.requests.Load() != 0 || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%d requests; %v", next.requests.Load(), err)
 		}
 		patterns = append(patterns, next.URL)

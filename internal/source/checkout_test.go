@@ -83,7 +83,7 @@ func TestSourcesInThisRepository(t *testing.T) {
 		}
 		wantPinned(t, c, url, ids)
 	}
-	if _, err := c.Tree(t.Context(), testenv.Origin, "v9", false); !errors.Is(err, ErrNotAllowed) {
+	if _, err := c.Tree(t.Context(), testenv.Origin, "v9", false); !errors.Is(err, errNotAllowed) {
 		t.Errorf("a remote that is not on the list: %v", err)
 	}
 	wantError(t, errOf(c.Tree(t.Context(), repo.Dir, "--output=x", false)), "not a valid revision")
@@ -154,7 +154,7 @@ func TestSubmodule(t *testing.T) {
 	wantFile(t, c.Base, "charts/lib/v", "pinned")
 
 	_, err := open(t, Options{Allow: allow(repo.Dir)}, repo.Dir, "main", "").Head.ReadFile("charts/lib/v")
-	if wantError(t, err, "--allow-repo"); !errors.Is(err, ErrSubmodule) || errors.Is(err, fs.ErrNotExist) {
+	if wantError(t, err, "cannot read the submodule charts/lib", "--allow-repo"); errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("wrong kind of error: %v", err)
 	}
 }
@@ -165,7 +165,7 @@ func TestLocalPathsPassTheAllowList(t *testing.T) {
 	link(dir, files{"link": private.Dir, "linked/.git": private.Dir + "/.git"})
 	s := session(t, Options{Allow: allow(dir+"/*", private.Dir+"/sub")})
 	for _, location := range []string{private.Dir, private.Dir + "/sub", private.Dir + "-none", dir + "/link", "file://" + dir + "/link", "file://" + dir + "/gitfile", "file://" + dir + "/linked"} {
-		if _, err := s.Open(t.Context(), location, "", ""); !errors.Is(err, ErrNotAllowed) {
+		if _, err := s.Open(t.Context(), location, "", ""); !errors.Is(err, errNotAllowed) {
 			t.Errorf("%s: %v", location, err)
 		}
 	}

@@ -3,8 +3,6 @@ package source
 import (
 	"bytes"
 	"crypto/sha1"
-	"encoding/hex"
-	"fmt"
 	"sync"
 	"sync/atomic"
 )
@@ -68,7 +66,7 @@ func (c *contents) identify(n *node) *node {
 		if err != nil {
 			return nil, err
 		}
-		id := blobID(data)
+		id := blobID(sha1.New(), data)
 		if c.put(id, data); !first.CompareAndSwap(nil, &id) && *first.Load() != id {
 			c.unsteady.Store(true)
 		}
@@ -85,13 +83,6 @@ func (c *contents) identify(n *node) *node {
 	return n
 }
 
-func blobID(data []byte) string {
-	hash := sha1.New()
-	fmt.Fprintf(hash, "blob %d\x00", len(data))
-	hash.Write(data)
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
 // ContentID names what ReadFile returns, mostly without reading it. Files with the same id have the same content.
 func (t *Tree) ContentID(name string) (string, error) {
 	n, _, err := t.find("open", name)
@@ -103,7 +94,7 @@ func (t *Tree) ContentID(name string) (string, error) {
 		return id, pathError("read", name, err)
 	}
 	data, err := n.content()
-	return blobID(data), pathError("read", name, err)
+	return blobID(sha1.New(), data), pathError("read", name, err)
 }
 
 func noteKey(name string) [3]string { return [3]string{"note", name} }

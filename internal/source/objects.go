@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"os/exec"
 	"sync"
@@ -82,13 +83,16 @@ func (b *blobReader) exchange(id string) ([]byte, int64, error) {
 
 // hasID checks a blob against its name, which cat-file does not.
 func hasID(data []byte, id string) bool {
-	hash := sha1.New()
 	if len(id) == 2*sha256.Size {
-		hash = sha256.New()
+		return blobID(sha256.New(), data) == id
 	}
-	fmt.Fprintf(hash, "blob %d\x00", len(data))
-	hash.Write(data)
-	return hex.EncodeToString(hash.Sum(nil)) == id
+	return blobID(sha1.New(), data) == id
+}
+
+func blobID(h hash.Hash, data []byte) string {
+	fmt.Fprintf(h, "blob %d\x00", len(data))
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 func (b *blobReader) stop() {

@@ -44,12 +44,14 @@ func (s *Session) registry(ctx context.Context, a address) (*registry, error) {
 			Client: &http.Client{Transport: guard{r.reference.Host(), s.options.Allow, rateLimits{transport}}},
 			Header: http.Header{"User-Agent": {userAgent}},
 			Cache:  auth.NewCache(),
-			Credential: func(ctx context.Context, host string) (auth.Credential, error) {
+		}
+		if !s.options.Anonymous {
+			r.client.Credential = func(ctx context.Context, host string) (auth.Credential, error) {
 				if l.username != "" {
 					return auth.Credential{Username: l.username, Password: l.password}, nil
 				}
 				return storedCredential(ctx, host), nil
-			},
+			}
 		}
 		return r, nil
 	})
@@ -136,7 +138,7 @@ func registryError(err error) error {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return httpStatus(http.StatusUnauthorized)
 	}
-	if err = networkError(err); errors.Is(err, ErrNotAllowed) || oneLine(err.Error()) == err.Error() {
+	if err = networkError(err); errors.Is(err, errNotAllowed) || oneLine(err.Error()) == err.Error() {
 		return err
 	}
 	return errors.New(oneLine(err.Error()))

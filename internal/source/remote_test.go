@@ -113,7 +113,7 @@ func TestGitCache(t *testing.T) {
 	git.requests.Store(0)
 	wantSource(t, elsewhere(t, options), url, ids["v1.0.0"], "v1.0.0")
 	refused := elsewhere(t, Options{CacheDir: options.CacheDir, Allow: allow(git.URL + "/other")})
-	if _, err := refused.Tree(t.Context(), url, ids["v1.0.0"], false); !errors.Is(err, ErrNotAllowed) || git.requests.Load() != 0 {
+	if _, err := refused.Tree(t.Context(), url, ids["v1.0.0"], false); !errors.Is(err, errNotAllowed) || git.requests.Load() != 0 {
 		t.Errorf("%d requests; %v", git.requests.Load(), err)
 	}
 
@@ -160,7 +160,7 @@ func TestGitRedirect(t *testing.T) {
 	git := serveGit(t, testenv.NewRepo(t, files{"v": "v"}))
 	old := serve(t, http.RedirectHandler(git.URL+"/.git/info/refs?service=git-upload-pack", http.StatusMovedPermanently))
 	_, err := elsewhere(t, Options{Allow: allow(old.URL + "/*")}).Tree(t.Context(), old.URL+"/a", "main", false)
-	if !errors.Is(err, ErrNotAllowed) || git.requests.Load() != 0 {
+	if !errors.Is(err, errNotAllowed) || git.requests.Load() != 0 {
 		t.Errorf("%d requests; %v", git.requests.Load(), err)
 	}
 	git.fault.Store(fault(func(_ http.ResponseWriter, r *http.Request) bool {

@@ -44,7 +44,7 @@ type Session struct {
 	trees      memo[[2]string, *Tree]
 	indexes    memo[string, *index]
 	tags       memo[string, []string]
-	registries registries
+	registries memo[string, *registry]
 	archives   memo[[3]string, *entry]
 	files      memo[string, []byte]
 	transports memo[tlsFiles, *http.Transport]

@@ -9,15 +9,11 @@ import (
 	"strings"
 )
 
-// ErrSubmodule is wrapped by the error for a submodule that is neither on disk nor can be fetched.
-// A search of the whole tree may skip such a folder; a render that needs it may not.
-var ErrSubmodule = errors.New("cannot read the submodule")
-
 func (r *repository) submodule(parent *Tree, dir, commit string) ([]*node, error) {
 	tree, err := r.submoduleTree(r.session.life, parent, dir, commit)
 	if err != nil {
 		// The cause is not wrapped: a missing .gitmodules must not pass for a missing file.
-		return nil, fmt.Errorf("%w %s: %s", ErrSubmodule, dir, err.Error())
+		return nil, fmt.Errorf("cannot read the submodule %s: %s", dir, err.Error())
 	}
 	return tree.root.children()
 }
