@@ -171,3 +171,13 @@ func TestLocalPathsPassTheAllowList(t *testing.T) {
 	}
 	wantError(t, errOf(s.Open(t.Context(), "file://"+private.Dir+"/sub", "", "")), "not a Git repository")
 }
+
+func TestCommitsOfABranchThatACloneHasOnlyUnderOrigin(t *testing.T) {
+	repo, ids := history(t)
+	clone := t.TempDir()
+	repo.Git("clone", ".", clone)
+	got, err := session(t, Options{}).Commits(t.Context(), "file://"+clone, "release", "v1.0.0")
+	if want := ids["v1.2.0"] + " " + ids["v1.0.0"]; got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}

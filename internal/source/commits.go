@@ -35,7 +35,7 @@ func (s *Session) commit(ctx context.Context, target address, revision string) (
 		if err != nil {
 			return "", err
 		}
-		return repo.resolve(ctx, revision, "")
+		return repo.resolveOwn(ctx, revision)
 	}
 	remote, err := s.remote(ctx, target)
 	if err != nil {

@@ -115,6 +115,14 @@ func (r *repository) resolve(ctx context.Context, revision, remote string) (stri
 	return r.commits.get(ctx, id, func() (string, error) { return r.commit(ctx, id) })
 }
 
+// resolveOwn is resolve for a repository that is itself the source. A clone has most branches only under origin.
+func (r *repository) resolveOwn(ctx context.Context, revision string) (string, error) {
+	if id, err := r.resolve(ctx, revision, ""); id != "" || err != nil {
+		return id, err
+	}
+	return r.resolve(ctx, revision, "origin")
+}
+
 var errNoRevision = errors.New("has no branch, tag or commit that matches")
 
 func noRevision(repo address, revision string) error {
@@ -141,11 +149,7 @@ func (s *Session) gitTree(ctx context.Context, a address, revision string) (*Tre
 	if err != nil {
 		return nil, err
 	}
-	id, err := repo.resolve(ctx, revision, "")
-	if err == nil && id == "" {
-		// A clone that serves as a mirror has most branches only under origin.
-		id, err = repo.resolve(ctx, revision, "origin")
-	}
+	id, err := repo.resolveOwn(ctx, revision)
 	if err != nil || id == "" {
 		return nil, cmp.Or(err, noRevision(a, revision))
 	}
