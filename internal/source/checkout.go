@@ -20,6 +20,7 @@ type Checkout struct {
 	session   *Session
 	ref, base string
 	names     []remoteName
+	commit    string      // of the head, where opening has learnt it
 	baseTip   string      // the commit that base names
 	history   *repository // holds baseTip
 	local     *repository // nil for a URL, and for a folder outside Git
@@ -70,8 +71,8 @@ func (c *Checkout) nameOf(a address) int {
 
 // Commit returns the commit that Head is, or that the work tree rests on; "" where there is none.
 func (c *Checkout) Commit(ctx context.Context) string {
-	if c.Head.Revision != "" || c.local == nil {
-		return c.Head.Revision
+	if id := cmp.Or(c.Head.Revision, c.commit); id != "" || c.local == nil {
+		return id
 	}
 	list, err := c.local.listRefs(ctx)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/driftlens/driftlens/internal/testenv"
@@ -180,4 +182,36 @@ func TestCommitsOfABranchThatACloneHasOnlyUnderOrigin(t *testing.T) {
 	if want := ids["v1.2.0"] + " " + ids["v1.0.0"]; got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
+}
+
+func TestGitProcessesOfAChange(t *testing.T) {
+	repo, ids := history(t)
+	head, calls := repo.Git("rev-parse", "HEAD"), recordGit(t)
+	c := open(t, Options{}, repo.Dir, "", "main")
+	wantFile(t, c.Base, "v", "fork")
+	wantList(t, []string{c.Commit(t.Context()), c.Base.Revision}, head+" "+ids["fork"])
+	wantSource(t, c, repo.Dir, "feature", "feature")
+	var commands []string
+	for line := range strings.Lines(strings.ReplaceAll(calls(), "-C "+realPath(repo.Dir), "")) {
+		commands = append(commands, strings.Fields(line)[0])
+	}
+	slices.Sort(commands)
+	wantList(t, commands, "cat-file config diff for-each-ref ls-files ls-tree rev-parse")
+}
+
+func TestSpellingsOfABase(t *testing.T) {
+	repo, ids := history(t)
+	repo.Git("update-ref", "refs/remotes/origin/fetched", "main")
+	for base, want := range map[string]string{
+		"main": "fork", "refs/heads/fetched": "fork", "origin/fetched": "fork", "HEAD~1": "fork", "v1.0.0": "v1.0.0", ids["v1.2.0"][:8]: "v1.2.0",
+	} {
+		wantList(t, []string{open(t, Options{}, repo.Dir, "", base).Base.Revision}, ids[want])
+	}
+	for _, base := range []string{"release..main", "release...main", "^main", "v"} {
+		wantError(t, errOf(session(t, Options{}).Open(t.Context(), repo.Dir, "", base)), "has no branch, tag or commit")
+	}
+	head := repo.Git("rev-parse", "HEAD")
+	wantList(t, []string{open(t, Options{}, repo.Dir, "", "").Commit(t.Context())}, head)
+	repo.Git("checkout", "--detach", "release")
+	wantList(t, []string{open(t, Options{}, repo.Dir, "", "").Commit(t.Context())}, ids["v1.2.0"])
 }

@@ -39,18 +39,14 @@ func testPrivateGit(t *testing.T, g *testenv.Gitea, url, cache string, ids map[s
 		t.Errorf("the password is in %q", err)
 	}
 
-	// This git records its arguments.
-	bin := t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>%s/log\nexec %s \"$@\"\n", bin, testenv.Program(t, "git"))
-	check(os.WriteFile(bin+"/git", []byte(script), 0o700))
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	bin, calls := t.TempDir(), recordGit(t)
 	c := open(t, withToken(g, cache, g.Token), url, "feature", "main")
 	wantFile(t, c.Base, "v", "fork")
 	wantPinned(t, c, url, ids)
 	for _, user := range []string{"tester:" + g.Token, g.Token} {
 		wantList(t, []string{open(t, Options{CacheDir: cache}, withUser(user), "", "").Name}, url)
 	}
-	if log := string(must(os.ReadFile(bin + "/log"))); strings.Contains(log, g.Token) || !strings.Contains(log, "fetch") {
+	if log := calls(); strings.Contains(log, g.Token) || !strings.Contains(log, "fetch") {
 		t.Errorf("git was run with:\n%s", log)
 	}
 

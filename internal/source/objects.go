@@ -33,10 +33,8 @@ type blobReader struct {
 func (b *blobReader) read(id string) (data []byte, size int64, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.cmd == nil {
-		if err := b.start(); err != nil {
-			return nil, 0, err
-		}
+	if err := b.start(); err != nil {
+		return nil, 0, err
 	}
 	// A partial clone fetches missing blobs here.
 	defer time.AfterFunc(listTimeout, b.cancel).Stop()
@@ -46,7 +44,17 @@ func (b *blobReader) read(id string) (data []byte, size int64, err error) {
 	return data, size, err
 }
 
+// prepare spares the first read the wait for git to start.
+func (b *blobReader) prepare() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.start()
+}
+
 func (b *blobReader) start() (err error) {
+	if b.cmd != nil {
+		return nil
+	}
 	ctx, cancel := context.WithCancel(b.life)
 	cmd := b.command(ctx)
 	in, errIn := cmd.StdinPipe()

@@ -151,13 +151,8 @@ func (c *Checkout) openLocal(ctx context.Context, root string) (err error) {
 		return err
 	})
 	if c.base != "" {
-		group.Go(func() error {
-			base, err := c.findLocal(ctx, c.base)
-			if err != nil {
-				return fmt.Errorf("base: %w", err)
-			}
-			return c.compare(ctx, c.local, base, head)
-		})
+		group.Go(func() error { return c.compareLocal(ctx, head) })
+		group.Go(c.local.blobs.prepare)
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -174,9 +169,14 @@ func (c *Checkout) openLocal(ctx context.Context, root string) (err error) {
 	return nil
 }
 
-// findLocal takes a revision as Git does. CI checkouts often have a branch only under origin.
+// localNames returns what a revision may be called in a clone. CI checkouts often have a branch only under origin.
+func localNames(revision string) []string {
+	return []string{revision, "refs/remotes/origin/" + strings.TrimPrefix(revision, "refs/heads/")}
+}
+
+// findLocal takes a revision as Git does.
 func (c *Checkout) findLocal(ctx context.Context, revision string) (string, error) {
-	for _, name := range []string{revision, "refs/remotes/origin/" + strings.TrimPrefix(revision, "refs/heads/")} {
+	for _, name := range localNames(revision) {
 		if id, err := c.local.commit(ctx, name); id != "" || err != nil {
 			return id, err
 		}
@@ -192,51 +192,4 @@ func shallowAdvice(ctx context.Context, repo *repository) string {
 		return " (the clone is shallow: run `git fetch --unshallow`, or check out with fetch-depth: 0)"
 	}
 	return ""
-}
-
-// compare sets Base and Changed.
-func (c *Checkout) compare(ctx context.Context, repo *repository, base, head string) error {
-	common, err := repo.git(ctx, "merge-base", base, head)
-	// Git also answers "none" where it cannot read a commit on the way.
-	if err != nil && (!foundNothing(err) || repo.repair != nil && gitSaid(err, gitDamaged)) {
-		return err
-	}
-	if common = strings.TrimSpace(common); common == "" {
-		return fmt.Errorf("%s and %s have no merge base%s", c.base, cmp.Or(c.ref, "HEAD"), shallowAdvice(ctx, repo))
-	}
-	c.history, c.baseTip = repo, base
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		c.Base, err = repo.tree(ctx, common)
-		return err
-	})
-	group.Go(func() error {
-		commits := []string{common}
-		if c.Dir == "" {
-			commits = append(commits, head)
-		}
-		var err error
-		c.Changed, err = repo.changed(ctx, commits...)
-		return err
-	})
-	return group.Wait()
-}
-
-// changed lists the paths that differ between two commits, or between one and the work tree.
-func (r *repository) changed(ctx context.Context, commits ...string) ([]string, error) {
-	diff := []string{"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=none"}
-	out, err := r.git(ctx, slices.Concat(diff, commits, []string{"--"})...)
-	return records(out), err
-}
-
-// BaseTip returns the files of the base as it is now, and the paths that it has changed since the head left it.
-// There must be a Base.
-func (c *Checkout) BaseTip(ctx context.Context) (tip *Tree, changed []string, err error) {
-	if c.baseTip == c.Base.Revision {
-		return c.Base, nil, nil
-	}
-	if tip, err = c.history.tree(ctx, c.baseTip); err == nil {
-		changed, err = c.history.changed(ctx, c.Base.Revision, c.baseTip)
-	}
-	return tip, changed, err
 }

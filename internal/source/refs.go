@@ -86,17 +86,18 @@ func (r *refs) branch(name string) string {
 
 func (r *repository) listRefs(ctx context.Context) (*refs, error) {
 	return r.refs.get(ctx, struct{}{}, func() (*refs, error) {
-		const format = "%(objectname) %(refname)%0a%(*objectname) %(refname)%0aref: %(symref) %(refname)"
+		const format = "%(objectname) %(refname)%0a%(*objectname) %(refname)%0aref: %(symref) %(refname)" +
+			"%(if)%(HEAD)%(then)%0aref: %(refname) HEAD%0a%(objectname) HEAD%(end)"
 		out, err := r.git(ctx, "for-each-ref", "--format="+format)
 		if err != nil {
 			return nil, err
 		}
 		list := parseRefs(out)
-		if list.targets["HEAD"], err = r.query(ctx, "symbolic-ref", "--quiet", "HEAD"); err != nil {
-			return nil, err
-		}
-		if list.ids["HEAD"] = list.ids[list.targets["HEAD"]]; list.targets["HEAD"] == "" {
+		if list.ids["HEAD"] == "" { // HEAD is detached,
 			list.ids["HEAD"], err = r.commit(ctx, "HEAD")
+		}
+		if list.ids["HEAD"] == "" && err == nil { // or on a branch that has no commit yet.
+			list.targets["HEAD"], err = r.query(ctx, "symbolic-ref", "--quiet", "HEAD")
 		}
 		return list, err
 	})

@@ -110,10 +110,11 @@ func (r *repository) commit(ctx context.Context, revision string) (string, error
 
 func (r *repository) tree(ctx context.Context, commit string) (*Tree, error) {
 	return r.session.trees.get(ctx, [2]string{r.name.String(), commit}, func() (*Tree, error) {
-		out, err := r.git(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", commit)
+		list := []string{"ls-tree", "-r", "-t", "-z", "--full-tree", commit}
+		out, err := r.git(ctx, list...)
 		if err != nil && r.repair != nil && ctx.Err() == nil && !errors.Is(err, errTooManyFiles) {
 			if err = r.repair(ctx, commit); err == nil {
-				out, err = r.git(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", commit)
+				out, err = r.git(ctx, list...)
 			}
 		}
 		if err != nil {

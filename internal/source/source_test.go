@@ -55,6 +55,15 @@ func session(t testing.TB, options Options) *Session {
 	return s
 }
 
+// recordGit returns a function that gives the arguments of each git that has started since, a line for each.
+func recordGit(t *testing.T) func() string {
+	bin := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>%s/log\nexec %s \"$@\"\n", bin, testenv.Program(t, "git"))
+	check(os.WriteFile(bin+"/git", []byte(script), 0o700))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	return func() string { return string(must(os.ReadFile(bin + "/log"))) }
+}
+
 func allow(patterns ...string) *AllowList { return must(NewAllowList(patterns)) }
 
 func open(t *testing.T, options Options, location, ref, base string) *Checkout {
