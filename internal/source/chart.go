@@ -61,16 +61,6 @@ func (s *Session) chartRepo(repo string) (address, helmRepo, error) {
 	return a, repos[i], err
 }
 
-type index struct {
-	APIVersion string
-	Entries    map[string][]release
-}
-
-type release struct {
-	Version, Digest string
-	URLs            []string
-}
-
 func (s *Session) indexedChart(ctx context.Context, repo address, config helmRepo, name, version string) (*entry, error) {
 	written := repo.join("index.yaml")
 	target, err := s.route(written, andBelow)
@@ -129,13 +119,20 @@ func (s *Session) mayRead(url string) bool {
 }
 
 func (s *Session) findRelease(ctx context.Context, a address, known login, name, version string) (release, error) {
-	idx, err := s.indexes.get(ctx, a.url().String()+" "+known.username, func() (*index, error) { return s.readIndex(ctx, a, known) })
+	idx, err := s.indexes.get(ctx, a.url().String()+" "+known.username, func() (*index, error) {
+		data, err := s.download(ctx, a, known)
+		return newIndex(data), err
+	})
 	if err != nil {
 		return release{}, err
 	}
+	releases, err := idx.releases(name)
+	if err != nil {
+		return release{}, fmt.Errorf("%s %w", a, err)
+	}
 	repo := strings.TrimSuffix(a.String(), "/index.yaml")
 	var versions []string
-	for _, r := range idx.Entries[name] {
+	for _, r := range releases {
 		versions = append(versions, r.Version)
 	}
 	if len(versions) == 0 {
@@ -144,24 +141,12 @@ func (s *Session) findRelease(ctx context.Context, a address, known login, name,
 	if version, err = pickVersion(versions, version); err != nil {
 		return release{}, fmt.Errorf("chart %s in %s %w", name, repo, err)
 	}
-	r := idx.Entries[name][slices.Index(versions, version)]
+	r := releases[slices.Index(versions, version)]
 	if len(r.URLs) == 0 {
 		return release{}, fmt.Errorf("%s gives no URL for %s %s", repo, name, version)
 	}
 	r.Digest = strings.ToLower(strings.TrimPrefix(r.Digest, "sha256:"))
 	return r, nil
-}
-
-func (s *Session) readIndex(ctx context.Context, a address, known login) (*index, error) {
-	data, err := s.download(ctx, a, known)
-	if err != nil {
-		return nil, err
-	}
-	idx, err := decodeIndex(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", a, err)
-	}
-	return idx, nil
 }
 
 // archiveAddress resolves a URL from the index that was asked for at written and read from target.

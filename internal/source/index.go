@@ -5,49 +5,134 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// maxIndexMarks bounds the nodes of an index, which is parsed outside the limited child processes.
-const maxIndexMarks = 4_000_000
+// An index is parsed outside the limited child processes, so its nodes are bounded. A mark costs up to 400 bytes as YAML.
+const (
+	maxJSONMarks = 4_000_000
+	maxYAMLMarks = 1_000_000
+)
 
 var errNoIndex = errors.New("is not the index of a Helm repository")
 
-// decodeIndex reads a Helm repository's index. Its error follows the index's name.
-func decodeIndex(data []byte) (*index, error) {
+// index is a Helm repository's index.yaml.
+type index struct {
+	data  []byte
+	whole func() (map[string][]release, error)
+
+	mu     sync.Mutex // also keeps the parser's memory to that of one chart
+	charts map[string][]release
+}
+
+func newIndex(data []byte) *index {
+	whole := sync.OnceValues(func() (map[string][]release, error) { return decodeIndex(data) })
+	return &index{data: data, whole: whole, charts: map[string][]release{}}
+}
+
+type release struct {
+	Version, Digest string
+	URLs            []string
+}
+
+// releases parses only the chart's own lines, where they can be told from the rest. Its error follows the index's name.
+func (idx *index) releases(chart string) ([]release, error) {
+	idx.mu.Lock()
+	defer idx.mu.Unlock()
+	if releases, known := idx.charts[chart]; known {
+		return releases, nil
+	}
+	if excerpt, ok := chartExcerpt(idx.data, chart); ok {
+		// This fails where an alias names an anchor of another chart.
+		if charts, err := decodeIndex(excerpt); err == nil {
+			idx.charts[chart] = charts[chart]
+			return charts[chart], nil
+		}
+	}
+	charts, err := idx.whole()
+	return charts[chart], err
+}
+
+var (
+	topLine   = regexp.MustCompile(`^\w+:( |$)`)
+	chartLine = regexp.MustCompile(`^(?:(\w[\w./+-]*)|"([\w./+-]+)"|'([\w./+-]+)'):(?: \[\])?$`)
+)
+
+// chartExcerpt returns an index of the one chart. It fails unless data is laid out as Helm does it, with each chart's
+// name on a line of its own.
+func chartExcerpt(data []byte, chart string) (excerpt []byte, ok bool) {
+	var inEntries, wanted bool
+	depth := 0 // of the names
+	for line := range bytes.Lines(data) {
+		text := bytes.TrimLeft(line, " ")
+		indent := len(line) - len(text)
+		switch text = bytes.TrimRight(text, " \r\n"); {
+		case len(text) == 0 || text[0] == '#':
+		case indent == 0 && inEntries:
+			return excerpt, depth > 0 && topLine.Match(text)
+		case !inEntries:
+			inEntries = indent == 0 && string(text) == "entries:"
+			wanted = inEntries
+		case depth > 0 && (indent > depth || indent == depth && text[0] == '-'):
+		default:
+			name := chartLine.FindSubmatch(text)
+			if name == nil || indent < depth {
+				return nil, false
+			}
+			depth, wanted = indent, string(slices.Concat(name[1:]...)) == chart
+		}
+		if wanted {
+			excerpt = append(excerpt, line...)
+		}
+	}
+	return excerpt, depth > 0
+}
+
+func decodeIndex(data []byte) (map[string][]release, error) {
+	limit, isJSON := maxYAMLMarks, json.Valid(data)
+	if isJSON {
+		limit = maxJSONMarks
+	}
 	marks := 0
 	for _, mark := range []string{"\n", "\r", "\u0085", "\u2028", "\u2029", ",", "[", "{", ": ", ":\t", "- ", "-\t", "?"} {
 		marks += bytes.Count(data, []byte(mark))
 	}
-	if marks > maxIndexMarks {
-		return nil, fmt.Errorf("has more than the limit of %d lines, keys and items", maxIndexMarks)
+	if marks > limit {
+		return nil, fmt.Errorf("has more than the limit of %d lines, keys and items", limit)
 	}
-	idx := &index{}
+	var file indexFile
 	var err error
-	if json.Valid(data) {
-		err = json.Unmarshal(data, idx)
+	if isJSON {
+		err = json.Unmarshal(data, &file)
 	} else {
-		err = idx.readYAML(data)
+		err = file.readYAML(data)
 	}
-	if err != nil || idx.APIVersion == "" && idx.Entries == nil {
+	if err != nil || file.APIVersion == "" && file.Entries == nil {
 		return nil, errNoIndex
 	}
-	return idx, nil
+	return file.Entries, nil
+}
+
+type indexFile struct {
+	APIVersion string
+	Entries    map[string][]release
 }
 
 // readYAML walks the nodes itself, as the library's decoder takes time with the square of a map's keys.
-func (idx *index) readYAML(data []byte) error {
+func (f *indexFile) readYAML(data []byte) error {
 	var doc yaml.Node
 	if err := yaml.Unmarshal(data, &doc); err != nil || len(doc.Content) == 0 {
 		return err
 	}
-	r := indexReader{left: 4 * maxIndexMarks}
+	r := indexReader{left: 4 * maxYAMLMarks}
 	top := r.fields(doc.Content[0])
-	idx.APIVersion = scalarText(top["apiVersion"])
+	f.APIVersion = scalarText(top["apiVersion"])
 	if top["entries"] != nil {
-		idx.Entries = map[string][]release{}
+		f.Entries = map[string][]release{}
 	}
 	for name, versions := range r.fields(top["entries"]) {
 		for _, item := range r.content(versions, yaml.SequenceNode) {
@@ -56,7 +141,7 @@ func (idx *index) readYAML(data []byte) error {
 			for _, link := range r.content(fields["urls"], yaml.SequenceNode) {
 				entry.URLs = append(entry.URLs, scalarText(link))
 			}
-			idx.Entries[name] = append(idx.Entries[name], entry)
+			f.Entries[name] = append(f.Entries[name], entry)
 		}
 	}
 	if r.left < 0 {
