@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,9 +28,12 @@ func errorAt(line int, reason string) error { return &object.SyntaxError{Line: l
 const notAMap = "this is a list or plain text, not a Kubernetes object; use the output of `kubectl get -o yaml`"
 
 func decode(data []byte) ([]document, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, errors.New("the text is not valid UTF-8 or UTF-16")
+	// Only a text that may start with a byte order mark is copied.
+	if len(data) > 0 && data[0] >= utf8.RuneSelf {
+		var err error
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return nil, errors.New("the text is not valid UTF-8 or UTF-16")
+		}
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("the file is binary, or UTF-16 without a byte order mark")
@@ -53,6 +57,10 @@ func decodeJSON(data []byte) ([]document, error) {
 		offset = max(counted, min(offset, len(data)))
 		line, counted = line+bytes.Count(data[counted:offset], []byte("\n")), offset
 		return line
+	}
+	// A file mostly holds one list, of which a Decoder would make two copies.
+	if value, err := object.FromJSON(data); err == nil {
+		return []document{{value: value, line: lineAt(bytes.IndexByte(data, '{'))}}, nil
 	}
 	var out []document
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,10 +22,20 @@ const (
 	maxDepth       = 500
 )
 
-// decodeYAML builds values straight from the parser's nodes, which keeps their lines, spares the
-// detour through JSON and lets aliases be charged by the bytes that they stand for.
 func decodeYAML(data []byte) ([]document, error) {
-	b := builder{budget: expansionFloor + maxExpansion*len(data)}
+	rest, lists := liftItems(data)
+	documents, err := buildDocuments(rest, lists, newBuilder(data))
+	if err == nil && len(lists) > 0 {
+		// What looked like a list lies within something else.
+		return buildDocuments(data, nil, newBuilder(data))
+	}
+	return documents, err
+}
+
+// buildDocuments builds values straight from the parser's nodes, which keeps their lines, spares the
+// detour through JSON and lets aliases be charged by the bytes that they stand for.
+// It puts the lifted items back, and deletes them from lists.
+func buildDocuments(data []byte, lists map[int]lifted, b *builder) ([]document, error) {
 	var out []document
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var root yaml.Node
@@ -45,7 +56,7 @@ func decodeYAML(data []byte) ([]document, error) {
 			if b.err != nil {
 				return nil, b.err
 			}
-			out = append(out, document{value, pairs[0].Line, itemLines(pairs)})
+			out = append(out, newDocument(value, pairs, lists))
 		}
 	}
 }
@@ -62,22 +73,29 @@ func splitAppended(pairs []*yaml.Node) [][]*yaml.Node {
 	return out
 }
 
-func itemLines(pairs []*yaml.Node) []int {
-	var lines []int
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i].Value == "items" {
-			for _, item := range pairs[i+1].Content {
-				lines = append(lines, item.Line)
+func newDocument(value map[string]any, pairs []*yaml.Node, lists map[int]lifted) document {
+	d := document{value: value, line: pairs[0].Line}
+	for pair := range slices.Chunk(pairs, 2) {
+		if items, isList := value["items"].([]any); isList && pair[0].Value == "items" {
+			first := lists[pair[0].Line]
+			delete(lists, pair[0].Line)
+			value["items"], d.itemLines = slices.Insert(items, 0, first.values...), first.lines
+			for _, item := range pair[1].Content {
+				d.itemLines = append(d.itemLines, item.Line)
 			}
 		}
 	}
-	return lines
+	return d
 }
 
 // builder turns nodes into plain values. After its first error it builds nothing more.
 type builder struct {
 	budget int
 	err    error
+}
+
+func newBuilder(text []byte) *builder {
+	return &builder{budget: expansionFloor + maxExpansion*len(text)}
 }
 
 func (b *builder) fail(n *yaml.Node, reason string) {
