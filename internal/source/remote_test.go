@@ -3,10 +3,12 @@ package source
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -121,11 +123,13 @@ func TestGitCache(t *testing.T) {
 		pack[len(pack)-26] ^= 0xff
 		return pack
 	}
-	for pattern, change := range map[string]func([]byte) []byte{
+	changes := map[string]func([]byte) []byte{
 		"*.pack": truncate, "pack-*.pack": flipLastObject, "*.idx": truncate, "HEAD": func([]byte) []byte { return nil }, "shallow": truncate, ids["v1.0.0"]: truncate,
-	} {
+	}
+	// Each works on what the last has left.
+	for _, pattern := range slices.Sorted(maps.Keys(changes)) {
 		t.Run(pattern, func(t *testing.T) {
-			damage(t, options.CacheDir, pattern, change)
+			damage(t, options.CacheDir, pattern, changes[pattern])
 			c := elsewhere(t, options)
 			wantSource(t, c, url, ids["v1.0.0"], "v1.0.0")
 			wantSource(t, c, url, "main", "main")
@@ -135,6 +139,7 @@ func TestGitCache(t *testing.T) {
 }
 
 func TestGitFaults(t *testing.T) {
+	t.Parallel()
 	git := serveGit(t, testenv.NewRepo(t, files{"v": "v"}))
 	url := git.URL + "/.git"
 	git.failNext(503, 0, 429)

@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 	_ = os.Setenv("HOME", home)
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	defer os.RemoveAll(home)
+	testenv.Overlap()
 	m.Run()
 }
 
@@ -51,6 +52,7 @@ func session(t testing.TB, options Options) *Session {
 		options.CacheDir = t.TempDir()
 	}
 	s := NewSession(options)
+	s.patience.pause = 0
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }

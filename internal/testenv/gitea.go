@@ -10,7 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 )
 
@@ -57,6 +57,8 @@ ENABLE_OPENID_SIGNIN = false
 ENABLED = false
 `
 
+var giteaToken = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
+
 // StartGitea starts a server that stops when the test ends. It takes a few seconds.
 func StartGitea(t testing.TB) *Gitea {
 	t.Helper()
@@ -81,19 +83,16 @@ func StartGitea(t testing.TB) *Gitea {
 		cmd.Dir, cmd.Env, cmd.SysProcAttr = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=" + account.name}, account.attributes
 		return cmd
 	}
-	var words []string
-	for _, args := range [][]string{
-		{"migrate"},
-		{"admin", "user", "create", "--admin", "--username", g.User, "--password", g.Password, "--email", "tester@example.invalid", "--must-change-password=false"},
-		{"admin", "user", "generate-access-token", "--username", g.User, "--scopes", "all", "--raw"},
-	} {
+	run := func(args ...string) string {
 		out, err := command(args...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("gitea %s: %v\n%s", args[0], err, out)
 		}
-		words = strings.Fields(string(out))
+		return string(out)
 	}
-	g.Token = words[len(words)-1]
+	run("migrate")
+	g.Token = giteaToken.FindString(run("admin", "user", "create", "--admin", "--username", g.User, "--password", g.Password,
+		"--email", "tester@example.invalid", "--must-change-password=false", "--access-token", "--access-token-scopes", "all"))
 	g.serve(t, command("web"))
 	return g
 }

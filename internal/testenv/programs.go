@@ -3,6 +3,8 @@ package testenv
 
 import (
 	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -71,13 +73,24 @@ func Start(t testing.TB, env []string, program string, args ...string) string {
 	return log.Name()
 }
 
-// FreePort returns a loopback port that nothing listens on.
+// FreePort returns a loopback port that nothing listens on, and that stays free for the test although a server may
+// take seconds to bind it. It lies below the ports that systems hand out by themselves, and a UDP socket of the same
+// number keeps the tests of other packages from picking it.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	const first, count = 20_000, 10_000
+	for range 100 {
+		port := first + rand.IntN(count)
+		address := fmt.Sprintf("127.0.0.1:%d", port)
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return port
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	t.Fatal("no port is free")
+	return 0
 }

@@ -46,7 +46,11 @@ func NewRepo(t testing.TB, files Files) *Repo {
 // Git runs git in the repository and returns its trimmed output.
 func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
-	config := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "-c", "core.autocrlf=false"}
+	config := []string{
+		"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", "-c", "core.autocrlf=false",
+		// Maintenance is one more process for each commit, and newer Gits leave it running while the folder is deleted.
+		"-c", "maintenance.auto=false",
+	}
 	return strings.TrimSpace(Run(r.t, r.Dir, "", "git", append(config, args...)...))
 }
 

@@ -198,7 +198,7 @@ func TestFaultsOnTheWire(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.(*reader).pause = 0; fault == faults.Stalled || fault == faults.Silent {
+		if r.(*reader).pause = 0; fault.Hangs() {
 			r.(*reader).client.Timeout = time.Second
 		}
 		s, err := r.Read(t.Context(), live.Want{Apps: []live.AppWant{orders}})

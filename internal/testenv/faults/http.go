@@ -34,6 +34,9 @@ func All() []Fault { return []Fault{Limited, Gone, Broken, Dropped, Stalled, Sil
 // Retried reports whether a client is expected to try again at once.
 func (f Fault) Retried() bool { return f == Limited || f == Broken || f == Dropped }
 
+// Hangs reports whether only a client's own timeout ends the request.
+func (f Fault) Hangs() bool { return f == Stalled || f == Silent }
+
 // Proxy is an HTTP server on loopback in front of another.
 type Proxy struct {
 	*httptest.Server
