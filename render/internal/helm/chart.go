@@ -48,10 +48,12 @@ type Chart struct {
 	homes  map[*chart.Chart]Home
 	digest string
 
-	pinned   *chart.Chart
-	unstable *bool
-	reads    map[string]*tmpl.Reads
-	schemas  schemas
+	// The rest is worked out when first needed.
+	pinned       *chart.Chart
+	printSecrets []string
+	unstable     *bool
+	reads        map[string]*tmpl.Reads
+	schemas      schemas
 	// residents holds the parsed templates, by what is switched on.
 	residents map[string]*tmpl.Resident
 	keys      map[keysAt][]string

@@ -21,13 +21,10 @@ var amount = regexp.MustCompile(`^(\d{1,5}(\.\d{1,3})?([KMGT]i?B?|[mkshd%]|ms)?|
 // DormantSecrets finds the values that no experiment can follow into a Secret, as a switch or a later file keeps them
 // out of the render: those that a template with a Secret may read, and that show nowhere and change nothing.
 func (r *Release) DormantSecrets(known Secrets) (out Secrets) {
-	templates := r.secretTemplates()
-	if len(templates) == 0 {
+	if len(r.chart.secretTemplates()) == 0 {
 		return out
 	}
-	limited := r.budget
-	r.budget = &lab.Budget{Left: dormantBudget, Tick: limited.Tick}
-	defer func() { r.budget = limited }()
+	defer r.ownBudget(dormantBudget)()
 
 	var shown strings.Builder
 	for _, doc := range r.plain {
@@ -40,7 +37,7 @@ func (r *Release) DormantSecrets(known Secrets) (out Secrets) {
 		_, isSwitch := l.value.(bool)
 		text := object.Text(l.value)
 		return isSwitch || isEmpty(l.value) || amount.MatchString(text) || slices.ContainsFunc(known.Data, l.path.Equal) || strings.Contains(shown.String(), text) ||
-			!slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
+			!r.secretMayRead(l.path)
 	}
 	suspects := slices.DeleteFunc(r.writtenLeaves(), cleared)
 	var active []leaf
@@ -58,7 +55,7 @@ func (r *Release) replacedLeaves(suspects, active []leaf) (out []leaf) {
 	for _, layer := range r.layers {
 		out = append(out, leavesOf(layer.values, func(path object.Path, value any) bool {
 			now, _ := object.At(r.user, path)
-			return !object.Equal(now, value) && (isEmpty(now) || slices.ContainsFunc(path, func(step object.Step) bool { return step.Item }) ||
+			return !object.Equal(now, value) && (isEmpty(now) || firstItem(path) >= 0 ||
 				slices.ContainsFunc(dormant, func(l leaf) bool { return l.path.Equal(path) }))
 		})...)
 	}
@@ -70,9 +67,7 @@ func (r *Release) replacedLeaves(suspects, active []leaf) (out []leaf) {
 func (r *Release) InertSecrets(known Secrets) Secrets {
 	dormant := r.DormantSecrets(known)
 	leaves := slices.DeleteFunc(r.writtenLeaves(), func(l leaf) bool { return !slices.ContainsFunc(dormant.Data, l.path.Equal) })
-	limited := r.budget
-	r.budget = &lab.Budget{Left: dormantBudget, Tick: limited.Tick}
-	defer func() { r.budget = limited }()
+	defer r.ownBudget(dormantBudget)()
 	if len(leaves) > 0 && r.mutate(leaves).Any() {
 		return Secrets{}
 	}
@@ -83,9 +78,8 @@ func (r *Release) InertSecrets(known Secrets) Secrets {
 // under a key that is written again or in a further document.
 func (r *Release) discardedSecrets() []leaf {
 	var unset, set []leaf
-	templates := r.secretTemplates()
 	for _, l := range r.discardedLeaves() {
-		if !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) }) {
+		if !r.secretMayRead(l.path) {
 			continue
 		} else if now, _ := object.At(r.effective(), l.path); isEmpty(now) {
 			unset = append(unset, l)

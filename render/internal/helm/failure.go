@@ -1,12 +1,12 @@
 package helm
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-
-	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/driftlens/driftlens/internal/secret"
 	"github.com/driftlens/driftlens/internal/yamlpos"
@@ -69,11 +69,7 @@ func (r *Release) failWith(values []leaf, text string, number float64) string {
 	if err != nil {
 		return ""
 	}
-	files, err := engine.Render(in.chart, in.top)
-	if err != nil {
-		return r.chart.templateError(err).Error()
-	}
-	if _, err := r.collect(in.chart, files); err != nil {
+	if _, err := r.renderPlainly(in); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -95,4 +91,45 @@ func (r *Release) MisreadHint() string {
 		}
 	}
 	return ""
+}
+
+var templateInError = regexp.MustCompile(`(?:template: |error at \(|error in \()([^\s:()"]+/[^\s:()"]+)(?::(\d+))?(?::\d+)?\)?: (?:executing "[^"]*" )?`)
+
+// templateError words Helm's nested error as the innermost file and line, and its cause.
+func (c *Chart) templateError(err error) error {
+	text := err.Error()
+	places := templateInError.FindAllStringSubmatchIndex(text, -1)
+	if len(places) == 0 {
+		return errors.New(shorten(text))
+	}
+	at := places[len(places)-1]
+	line := 0
+	if at[4] >= 0 {
+		line, _ = strconv.Atoi(text[at[4]:at[5]])
+	}
+	reason := text[at[1]:]
+	if strings.Contains(text, "nested reference name") {
+		reason = "include calls itself without end"
+	}
+	return fmt.Errorf("%s: %s", c.placeOf(text[at[2]:at[3]], line), shorten(tplText.ReplaceAllString(reason, "in the text given to tpl")))
+}
+
+// tplText is where Helm quotes a whole value.
+var tplText = regexp.MustCompile(`(?:error during tpl function execution for|cannot parse template) "(?:[^"\\]|\\.)*"`)
+
+func (c *Chart) placeOf(template string, line int) string {
+	cause := c.Template(template, 0)
+	where := cause.File
+	if line > 0 {
+		where += ":" + strconv.Itoa(line)
+	}
+	if cause.Repo != "" {
+		where += " (" + cause.Repo + ")"
+	}
+	return where
+}
+
+// shorten puts a message on one line. It is cut later, once secrets are masked.
+func shorten(text string) string {
+	return strings.Join(strings.Fields(text[:min(len(text), 16<<10)]), " ")
 }

@@ -53,9 +53,12 @@ func (r *Release) FileUse() (unread, secrets []string) {
 
 // withBlank renders a copy of the chart in which the files are blank.
 func (r *Release) withBlank(files []*chart.File) lab.Outcome {
-	blanked := *r.chart
-	blanked.helm, blanked.pinned = clone(r.chart.helm), nil
-	eachChart(blanked.helm, func(c *chart.Chart) {
+	r.budget.Tick()
+	in, err := r.prepare(r.user, r.kept.pinned)
+	if err != nil {
+		return lab.Outcome{Failed: true}
+	}
+	eachChart(in.chart, func(c *chart.Chart) {
 		c.Files = slices.Clone(c.Files)
 		for i, file := range c.Files {
 			if slices.Contains(files, file) {
@@ -63,16 +66,8 @@ func (r *Release) withBlank(files []*chart.File) lab.Outcome {
 			}
 		}
 	})
-	other := *r
-	other.chart, other.budget = &blanked, &lab.Budget{Left: 1, Tick: r.budget.Tick}
-	// The kept input holds the chart with its files as they are, and any template may read them.
-	kept, err := other.prepare(r.with(nil), r.kept.pinned)
+	docs, err := r.render(in, nil, nil)
 	if err != nil {
-		return lab.Outcome{Failed: true}
-	}
-	other.kept, other.focus = kept, nil
-	docs, ok := other.experiment(nil, nil)
-	if !ok {
 		return lab.Outcome{Failed: true}
 	}
 	return r.withoutNoise(lab.Compare(r.plain, docs))

@@ -10,13 +10,7 @@ import (
 func (r *Release) Given() []rendered.Given {
 	var out []rendered.Given
 	for _, l := range r.writtenLeaves() {
-		owner := r.chart.helm
-		for _, step := range l.path.Parent() {
-			if owner != nil {
-				owner = subchartAt(owner, step.Key)
-			}
-		}
-		if owner != nil && !isEmpty(l.value) && !secret.Named(l.path.LastKey()) {
+		if owner := r.chart.rootedAt(l.path.Parent()); owner != nil && !isEmpty(l.value) && !secret.Named(l.path.LastKey()) {
 			out = append(out, rendered.Given{Chart: owner.Name(), At: r.Cause(l.path), Value: object.Text(l.value)})
 		}
 	}

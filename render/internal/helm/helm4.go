@@ -3,7 +3,6 @@ package helm
 import (
 	"bytes"
 	"regexp"
-	"slices"
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -49,7 +48,7 @@ func (r *Release) helm4() []rendered.Note {
 func (r *Release) nullDefaults() []rendered.Note {
 	var nulls []object.Path
 	for _, l := range leavesOf(r.chart.helm.Values, func(path object.Path, value any) bool { return value == nil && !path[len(path)-1].Item }) {
-		if _, own := object.At(r.user, l.path); !own && r.reads().Use(l.path).Read && !slices.ContainsFunc(l.path, func(s object.Step) bool { return s.Item }) {
+		if _, own := object.At(r.user, l.path); !own && r.reads().Use(l.path).Read && firstItem(l.path) < 0 {
 			nulls = append(nulls, l.path)
 		}
 	}

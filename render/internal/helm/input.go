@@ -90,7 +90,7 @@ func (r *Release) goesStraightIn(merged any, edit leaf) bool {
 	if len(edit.path) == 0 || r.chart.steersSubcharts(edit.path) {
 		return false
 	}
-	if i := slices.IndexFunc(edit.path, func(step object.Step) bool { return step.Item }); i >= 0 {
+	if i := firstItem(edit.path); i >= 0 {
 		list, _ := object.At(merged, edit.path[:i])
 		_, isList := list.([]any)
 		return isList // Helm does not look into lists.
@@ -103,10 +103,8 @@ func (r *Release) goesStraightIn(merged any, edit leaf) bool {
 		return true
 	}
 	// A map is merged with a default, a null removes one, and one comes back for a value that is unset.
-	for c, rest := r.chart.helm, edit.path; c != nil && len(rest) > 0; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
-		if _, hasDefault := object.At(c.Values, rest); hasDefault {
-			return false
-		}
+	for range r.chart.defaults(edit.path) {
+		return false
 	}
 	return edit.unset || edit.value != nil && len(r.chart.helm.Dependencies()) == 0
 }
@@ -116,7 +114,7 @@ func (c *Chart) steersSubcharts(path object.Path) bool {
 	if len(c.helm.Dependencies()) == 0 {
 		return false
 	}
-	for owner, rest := c.helm, path; owner != nil; owner, rest = subchartAt(owner, rest[0].Key), rest[1:] {
+	for owner, rest := range c.along(path) {
 		if len(rest) == 0 || slices.ContainsFunc(owner.Metadata.Dependencies, func(d *chart.Dependency) bool {
 			return slices.ContainsFunc(strings.Split(d.Condition, ","), func(condition string) bool {
 				return object.Field(strings.Split(strings.TrimSpace(condition), ".")...).Overlaps(rest)

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/object"
@@ -82,7 +81,7 @@ func (r *Release) overridden() []rendered.Note {
 				continue
 			}
 			path := l.path
-			if i := slices.IndexFunc(path, func(step object.Step) bool { return step.Item }); i >= 0 {
+			if i := firstItem(path); i >= 0 {
 				path = path[:i]
 			}
 			for r.layerOf(path) == nil && len(path) > 1 {

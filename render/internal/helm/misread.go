@@ -202,8 +202,8 @@ func curlyQuoted(text string) bool {
 }
 
 func (p *proofreader) defaultOf(path object.Path) any {
-	for c, rest := p.r.chart.helm, path; c != nil && len(rest) > 0; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
-		if value, ok := object.At(c.Values, rest); ok && p.r.defaults[c] != p.layer {
+	for c, rest := range p.r.chart.defaults(path) {
+		if value, _ := object.At(c.Values, rest); p.r.defaults[c] != p.layer {
 			return value
 		}
 	}

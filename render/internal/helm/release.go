@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 
-	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/render/internal/lab"
 	"github.com/driftlens/driftlens/render/internal/tmpl"
 )
@@ -94,13 +90,23 @@ func (r *Release) Chart() *Chart { return r.chart }
 
 // Render renders the unmodified chart, in a call of Helm's engine of its own.
 func (r *Release) Render() ([]lab.Doc, error) {
+	in, err := r.validated()
+	if err != nil {
+		return nil, err
+	}
+	return r.renderPlainly(in)
+}
+
+// validated returns the unmodified chart with the user's values, if its schema takes them.
+func (r *Release) validated() (input, error) {
 	in, err := r.prepare(r.user, false)
 	if err == nil && !r.options.SkipSchema {
 		err = r.validate(in.chart, in.values(), nil)
 	}
-	if err != nil {
-		return nil, err
-	}
+	return in, err
+}
+
+func (r *Release) renderPlainly(in input) ([]lab.Doc, error) {
 	files, err := engine.Render(in.chart, in.top)
 	if err != nil {
 		return nil, r.chart.templateError(err)
@@ -114,12 +120,19 @@ func (r *Release) Steady() ([]lab.Doc, error) {
 	if r.plain != nil {
 		return r.plain, nil
 	}
-	if err := r.settle(nil); err != nil {
+	in, err := r.validated()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.settle(in, nil); err != nil {
 		// Helm words the error.
 		_, own := r.Render()
 		return nil, cmp.Or(own, err)
 	}
-	if !r.mayBeUnstable() || r.settle(&tmpl.Pin{}) == nil {
+	if !r.mayBeUnstable() {
+		return r.plain, nil
+	}
+	if in, err := r.prepare(r.user, true); err == nil && r.settle(in, &tmpl.Pin{}) == nil {
 		return r.plain, nil
 	}
 	// The chart looks inside what it generates. Real renders still show most of what differs.
@@ -129,14 +142,7 @@ func (r *Release) Steady() ([]lab.Doc, error) {
 }
 
 // settle makes the render that experiments are compared with. It changes nothing if it fails.
-func (r *Release) settle(pin *tmpl.Pin) error {
-	in, err := r.prepare(r.user, pin != nil)
-	if err == nil && pin == nil && !r.options.SkipSchema {
-		err = r.validate(in.chart, in.values(), nil)
-	}
-	if err != nil {
-		return err
-	}
+func (r *Release) settle(in input, pin *tmpl.Pin) error {
 	kept := in.with(in.values())
 	files, err := r.run(in, tmpl.Run{Pin: pin})
 	if err != nil {
@@ -182,113 +188,4 @@ func (r *Release) render(in input, pin *tmpl.Pin, chosen map[string]bool) ([]lab
 		maps.Copy(files, fresh)
 	}
 	return r.collect(in.chart, files)
-}
-
-// collect parses the output in `helm template`'s order within a kind: CRD files, templates by name, hooks.
-func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, error) {
-	out, hooks := lab.Place{Namespace: r.options.Destination}, lab.Place{Namespace: r.options.Destination}
-	size := 0
-	defer func() { r.cache.parser.age(size) }()
-	add := func(name, text string, isTemplate bool) error {
-		if size += len(text); size > maxOutputBytes {
-			return fmt.Errorf("the chart prints more than the limit of %d MiB", maxOutputBytes>>20)
-		}
-		objects, err := r.cache.parser.parse(text, isTemplate)
-		for _, o := range objects {
-			switch events := o.Annotation("helm.sh/hook"); {
-			case err != nil:
-			case !isTemplate || o.Get("metadata", "annotations", "helm.sh/hook") == nil:
-				err = out.Add(o, name, 0)
-			case r.printsHook(events):
-				err = hooks.Add(o, name, 0)
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("%s: what it prints is no valid manifest: %w", r.chart.placeOf(name, 0), err)
-		}
-		return nil
-	}
-	if !r.options.SkipCRDs {
-		for _, crd := range c.CRDObjects() {
-			if err := add(crd.Filename, r.chart.text(crd.File), false); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, name := range object.SortedKeys(files) {
-		if !strings.HasSuffix(name, "NOTES.txt") {
-			if err := add(name, files[name], true); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return append(out.Docs, hooks.Docs...), nil
-}
-
-// text returns a file as the same string each time, as a CRD runs to megabytes.
-func (c *Chart) text(file *chart.File) string {
-	if c.texts == nil {
-		c.texts = map[*chart.File]string{}
-	}
-	if _, known := c.texts[file]; !known {
-		c.texts[file] = string(file.Data)
-	}
-	return c.texts[file]
-}
-
-// printsHook reports whether Helm prints a hook; it drops one with an event that it does not know.
-func (r *Release) printsHook(events string) bool {
-	for event := range strings.SplitSeq(events, ",") {
-		switch strings.ToLower(strings.TrimSpace(event)) {
-		case "test", "test-success":
-			if r.options.SkipTests {
-				return false
-			}
-		case "pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback":
-		default:
-			return false
-		}
-	}
-	return !r.options.SkipHooks
-}
-
-var templateInError = regexp.MustCompile(`(?:template: |error at \(|error in \()([^\s:()"]+/[^\s:()"]+)(?::(\d+))?(?::\d+)?\)?: (?:executing "[^"]*" )?`)
-
-// templateError words Helm's nested error as the innermost file and line, and its cause.
-func (c *Chart) templateError(err error) error {
-	text := err.Error()
-	places := templateInError.FindAllStringSubmatchIndex(text, -1)
-	if len(places) == 0 {
-		return errors.New(shorten(text))
-	}
-	at := places[len(places)-1]
-	line := 0
-	if at[4] >= 0 {
-		line, _ = strconv.Atoi(text[at[4]:at[5]])
-	}
-	reason := text[at[1]:]
-	if strings.Contains(text, "nested reference name") {
-		reason = "include calls itself without end"
-	}
-	return fmt.Errorf("%s: %s", c.placeOf(text[at[2]:at[3]], line), shorten(tplText.ReplaceAllString(reason, "in the text given to tpl")))
-}
-
-// tplText is where Helm quotes a whole value.
-var tplText = regexp.MustCompile(`(?:error during tpl function execution for|cannot parse template) "(?:[^"\\]|\\.)*"`)
-
-func (c *Chart) placeOf(template string, line int) string {
-	cause := c.Template(template, 0)
-	where := cause.File
-	if line > 0 {
-		where += ":" + strconv.Itoa(line)
-	}
-	if cause.Repo != "" {
-		where += " (" + cause.Repo + ")"
-	}
-	return where
-}
-
-// shorten puts a message on one line. It is cut later, once secrets are masked.
-func shorten(text string) string {
-	return strings.Join(strings.Fields(text[:min(len(text), 16<<10)]), " ")
 }

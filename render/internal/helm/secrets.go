@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,9 +26,7 @@ type Secrets struct {
 // Secrets finds the values that are named like a password or flow into a Secret, and follows them.
 // Its renders are outside the budget: masking must not be left half done.
 func (r *Release) Secrets() Secrets {
-	limited := r.budget
-	r.budget = &lab.Budget{Left: 1 << 30, Tick: limited.Tick}
-	defer func() { r.budget = limited }()
+	defer r.ownBudget(math.MaxInt)()
 
 	own := r.ownLeaves()
 	flowing := r.flowsIntoSecrets(own)
@@ -64,18 +63,27 @@ func (r *Release) SuspectedSecrets() Secrets {
 
 // suspects returns the values that are named like a password, and the wanted ones that a template with a Secret may read.
 func (r *Release) suspects(wanted func(any) bool) []leaf {
-	templates, own := r.secretTemplates(), r.ownLeaves()
+	own := r.ownLeaves()
 	return append(r.namedSecrets(own), slices.DeleteFunc(own, func(l leaf) bool {
-		return !wanted(l.value) || !slices.ContainsFunc(templates, func(t string) bool { return r.reads().ReadBy(t, l.path) })
+		return !wanted(l.value) || !r.secretMayRead(l.path)
 	})...)
 }
 
+// secretMayRead reports whether a template that can print a Secret may read the value.
+func (r *Release) secretMayRead(path object.Path) bool {
+	return slices.ContainsFunc(r.chart.secretTemplates(), func(template string) bool { return r.reads().ReadBy(template, path) })
+}
+
 // secretTemplates lists the templates that can print a Secret, switched on or not.
-func (r *Release) secretTemplates() (templates []string) {
+func (c *Chart) secretTemplates() []string {
+	if c.printSecrets != nil {
+		return c.printSecrets
+	}
+	templates := []string{}
 	var walk func(c *chart.Chart, dir string)
 	walk = func(c *chart.Chart, dir string) {
 		for _, file := range c.Templates {
-			if text := string(file.Data); secret.MentionsKind(text) {
+			if secret.MentionsKind(string(file.Data)) {
 				templates = append(templates, dir+"/"+file.Name)
 			}
 		}
@@ -83,7 +91,8 @@ func (r *Release) secretTemplates() (templates []string) {
 			walk(sub.chart, dir+"/charts/"+sub.key)
 		}
 	}
-	walk(r.chart.helm, r.chart.Name())
+	walk(c.helm, c.Name())
+	c.printSecrets = templates
 	return templates
 }
 
@@ -92,11 +101,9 @@ func (r *Release) ownLeaves() []leaf {
 	leaves := r.userLeaves()
 	if len(r.chart.homes) > 0 {
 		leaves = append(leaves, slices.DeleteFunc(r.defaultLeaves(), func(l leaf) bool {
-			for c, rest := r.chart.helm, l.path; c != nil && len(rest) > 0; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
-				if _, ok := object.At(c.Values, rest); ok {
-					_, inGit := r.chart.homes[c]
-					return !inGit
-				}
+			for c := range r.chart.defaults(l.path) {
+				_, inGit := r.chart.homes[c]
+				return !inGit
 			}
 			return true
 		})...)
@@ -170,14 +177,6 @@ func (r *Release) worthTrying(secrets []object.Key, candidates []leaf) []leaf {
 	return without(candidates, slices.DeleteFunc(defaults, func(l leaf) bool {
 		return strings.Contains(content.String(), strings.TrimSpace(object.Text(l.value)))
 	}))
-}
-
-func without(leaves, others []leaf) []leaf {
-	drop := map[string]bool{}
-	for _, l := range others {
-		drop[l.path.String()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(leaves), func(l leaf) bool { return drop[l.path.String()] })
 }
 
 // literals lists the secrets' text, in every layer: a value that a later file replaces is no less secret.

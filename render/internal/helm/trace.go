@@ -68,16 +68,6 @@ func (s *search) among(candidates []leaf) {
 	})
 }
 
-func isEmpty(value any) bool {
-	switch v := value.(type) {
-	case map[string]any:
-		return len(v) == 0
-	case []any:
-		return len(v) == 0
-	}
-	return value == nil || value == ""
-}
-
 // WhatSets names the values that decide each field: the user's if any do, else the chart's defaults, else the
 // user's switches above it and the template.
 func (r *Release) WhatSets(queries []rendered.Query) [][]rendered.Cause {

@@ -199,10 +199,7 @@ func (r *Release) Cause(values object.Path) rendered.Cause {
 	if layer := r.layerOf(values); layer != nil {
 		return layer.Cause(values)
 	}
-	for c, rest := r.chart.helm, values; c != nil && len(rest) > 0; c, rest = subchartAt(c, rest[0].Key), rest[1:] {
-		if _, ok := object.At(c.Values, rest); !ok {
-			continue
-		}
+	for c, rest := range r.chart.defaults(values) {
 		cause := r.chart.fileCause(c, "values.yaml")
 		cause.Role, cause.Path = rendered.DefaultValue, values
 		if _, inGit := r.chart.homes[c]; inGit {
