@@ -62,7 +62,7 @@ func (l *loader) helm(s *source) (unit, error) {
 		Name:      cmp.Or(s.Helm.ReleaseName, l.request.App.Name),
 		Namespace: cmp.Or(s.Helm.Namespace, destination), Destination: destination,
 		KubeVersion: l.kubeVersion(s.Helm.KubeVersion), APIVersions: l.apiVersions(s.Helm.APIVersions),
-		SkipCRDs: s.Helm.SkipCRDs, SkipTests: s.Helm.SkipTests, SkipSchema: s.Helm.SkipSchemaValidation,
+		SkipCRDs: s.Helm.SkipCRDs, SkipTests: s.Helm.SkipTests, SkipSchema: s.Helm.SkipSchemaValidation || l.request.SkipSchemas,
 	}, layers, l.budget)
 	return helmUnit{release, layers, &helm.Secrets{}}, err
 }

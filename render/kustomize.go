@@ -82,7 +82,7 @@ func (u *kustomizeUnit) release(c kustomize.Chart) (*helm.Release, error) {
 		Name: cmp.Or(c.ReleaseName, "release-name"), Namespace: c.Namespace,
 		KubeVersion: u.l.kubeVersion(cmp.Or(u.s.Kustomize.KubeVersion, u.l.request.KubeVersion, c.KubeVersion)),
 		APIVersions: apis,
-		SkipCRDs:    !c.IncludeCRDs, SkipTests: c.SkipTests, SkipHooks: c.SkipHooks,
+		SkipCRDs:    !c.IncludeCRDs, SkipTests: c.SkipTests, SkipHooks: c.SkipHooks, SkipSchema: u.l.request.SkipSchemas,
 	}
 	id := fmt.Sprintf("%p %v %q", chart, options, texts)
 	if u.releases[id] == nil {

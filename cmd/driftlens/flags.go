@@ -59,6 +59,7 @@ func (f *inputFlags) register(cmd *cobra.Command, defaultLive string) {
 	flags.StringVar(&f.options.ArgoVersion, "argocd-version", "", "Argo CD's `VERSION`, where live state does not give it")
 	flags.StringVar(&f.options.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that charts see (default: the cluster's, else 1.34)")
 	flags.StringSliceVar(&f.options.APIVersions, "api-versions", nil, "further `APIS` that charts see, such as monitoring.coreos.com/v1")
+	flags.BoolVar(&f.options.SkipSchemas, "skip-schema-validation", false, "do not check values against a chart's values.schema.json")
 	flags.StringArrayVar(&f.mirrors, "mirror", nil, "read URLs that start with FROM at TO, as `FROM=TO` (repeatable)")
 	f.limits.register(cmd)
 

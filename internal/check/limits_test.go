@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,9 +34,8 @@ type excess struct {
 	files files
 	// source replaces the Application's source, helm is its Helm settings, and spec is added to its spec.
 	source, helm, spec string
-	// want matches the app's error, or with leftOut set, a line of what was not checked.
-	want    string
-	leftOut bool
+	// want matches the app's error.
+	want string
 }
 
 // surroundings is what lies outside the repository: nothing of it may be read, but what is below allowed.
@@ -143,7 +141,7 @@ func costlySources(t *testing.T, outside surroundings) map[string]excess {
 		return fmt.Sprintf("repoURL: 'file://%s', path: app", repo.Dir)
 	}
 	schema := func(ref string) excess {
-		return excess{files: files{"values.schema.json": `{"$ref": "` + ref + `"}`}, want: "values.schema.json .* not fetched", leftOut: true}
+		return excess{files: files{"values.schema.json": `{"$ref": "` + ref + `"}`}, want: "values.schema.json .* refers to a URL or another file"}
 	}
 	const notAllowed = "127.0.0.1.* allow"
 	return map[string]excess{
@@ -243,11 +241,7 @@ func TestEachExcessFailsOnlyItsOwnApp(t *testing.T) {
 		}
 	}
 	for name, row := range rows {
-		got := []string{checked[name].Error}
-		if row.leftOut {
-			got = checked[name].NotChecked
-		}
-		if i := slices.IndexFunc(got, regexp.MustCompile(row.want).MatchString); i < 0 || len(got[i]) > 300 || strings.Contains(got[i], "\n") {
+		if got := checked[name].Error; !regexp.MustCompile(row.want).MatchString(got) || len(got) > 300 || strings.Contains(got, "\n") {
 			t.Errorf("%s: want one short line with %q, got %q", name, row.want, got)
 		}
 	}

@@ -66,6 +66,8 @@ type Options struct {
 	KubeVersion string
 	APIVersions []string
 	ArgoVersion string
+	// SkipSchemas leaves out every chart's values.schema.json.
+	SkipSchemas bool
 	// Clusters are those that ApplicationSets can select; nil means that they are not known.
 	Clusters []appset.Cluster
 

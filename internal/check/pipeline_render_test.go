@@ -140,3 +140,20 @@ func TestHelm4Notes(t *testing.T) {
 		"one document":   {files: merged(two, files{"c/v.yaml": "# About\n---\na: 1\n---\n"}), not: []string{"values/helm4"}},
 	})
 }
+
+func TestASchemaIsNotReadBeyondItself(t *testing.T) {
+	chart := func(ref, helm string) files {
+		return files{"app.yaml": argoApp("a", here+"path: c, helm: {"+helm+"}"), "c/templates/a.yaml": dump, "c/values.yaml": "{a: 1, b: 2}",
+			"c/values.schema.json": `{"properties": {"a": {"$ref": "` + ref + `"}, "b": {"type": "integer"}}}`}
+	}
+	const url = "https://user:hunter2@schemas.example.com/a.json"
+	skip := func(_ *testing.T, _ *testenv.Repo, o *check.Options) { o.SkipSchemas = true }
+	checkScenes(t, map[string]scene{
+		"a URL":                      {files: chart(url, ""), want: []string{"checked [a:error]", "refers to a URL or another file … skipSchemaValidation"}, not: []string{"hunter2"}},
+		"a file beside it":           {files: chart("a.json", ""), want: []string{"checked [a:error]", "refers to a URL or another file"}},
+		"skipped by the Application": {files: chart(url, "skipSchemaValidation: true"), want: []string{"checked [a]"}},
+		"skipped by the user":        {files: chart(url, ""), prepare: skip, want: []string{"checked [a]"}},
+		"a URN takes anything":       {files: chart("urn:example:a", ""), want: []string{"checked [a]"}},
+		"and the rest still counts":  {files: chart("urn:example:a", "valuesObject: {b: x}"), want: []string{"b: the schema of chart … refuses it"}},
+	})
+}

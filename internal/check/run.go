@@ -241,7 +241,7 @@ func (r *run) instance(a app.Application) string {
 func (r *run) request(ctx context.Context, a app.Application) rendered.Request {
 	c := r.cluster(ctx, a.Spec.Destination)
 	request := rendered.Request{
-		App: a, Instance: r.instance(a), KubeVersion: r.KubeVersion, APIVersions: r.APIVersions,
+		App: a, Instance: r.instance(a), KubeVersion: r.KubeVersion, APIVersions: r.APIVersions, SkipSchemas: r.SkipSchemas,
 		KustomizeBuildOptions: c.settings.KustomizeBuildOptions, Clusters: r.Clusters, Flags: r.flags, AsPlugin: r.plugin != nil,
 	}
 	if c.info != nil {

@@ -43,6 +43,8 @@ type Request struct {
 	KustomizeBuildOptions *string
 	// Clusters are those of the configuration, for ApplicationSets; nil means that they are not known.
 	Clusters []appset.Cluster
+	// SkipSchemas leaves out every chart's values.schema.json.
+	SkipSchemas bool `json:",omitempty"`
 	// Bootstrap is set where the app stands for a folder of this repository that no Application renders.
 	Bootstrap bool
 	// Blank lists files of charts in Git whose content the templates are not to see.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
@@ -23,14 +24,20 @@ type schemas map[string]compiledSchema
 type compiledSchema struct {
 	schema *jsonschema.Schema
 	err    error
-	// outside lists the references that were not followed; they accept everything.
-	outside []string
 }
 
-// Load implements jsonschema.URLLoader.
-func (c *compiledSchema) Load(url string) (any, error) {
-	c.outside = append(c.outside, url)
-	return true, nil
+// The address is left out, as it may hold a login.
+var errOutsideSchema = errors.New("it refers to a URL or another file, which driftlens does not read; set helm.skipSchemaValidation, or give --skip-schema-validation")
+
+// closedLoader is a jsonschema.URLLoader that reads nothing.
+type closedLoader struct{}
+
+// Load lets a URN accept everything, as Helm does.
+func (closedLoader) Load(url string) (any, error) {
+	if strings.HasPrefix(url, "urn:") {
+		return true, nil
+	}
+	return nil, errOutsideSchema
 }
 
 func (s schemas) compile(text []byte) compiledSchema {
@@ -40,7 +47,7 @@ func (s schemas) compile(text []byte) compiledSchema {
 	}
 	const name = "file:///values.schema.json"
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(&compiled)
+	compiler.UseLoader(closedLoader{})
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err == nil {
 		err = compiler.AddResource(name, doc)
@@ -48,8 +55,8 @@ func (s schemas) compile(text []byte) compiledSchema {
 	if err == nil {
 		compiled.schema, err = compiler.Compile(name)
 	}
-	if len(compiled.outside) == 0 {
-		compiled.err = err
+	if compiled.err = err; errors.As(err, new(*jsonschema.LoadURLError)) {
+		compiled.err = errOutsideSchema
 	}
 	s[string(text)] = compiled
 	return compiled
@@ -65,9 +72,7 @@ func (r *Release) validate(c *chart.Chart, values map[string]any, prefix object.
 		if compiled.err != nil {
 			return fmt.Errorf("values.schema.json of chart %s: %w", c.Name(), compiled.err)
 		}
-		if len(compiled.outside) > 0 {
-			r.NotChecked = append(r.NotChecked, fmt.Sprintf("values.schema.json of chart %s refers to other documents, which were not fetched, so the values were not checked against it", c.Name()))
-		} else if failure, ok := errors.AsType[*jsonschema.ValidationError](compiled.schema.Validate(values)); ok {
+		if failure, ok := errors.AsType[*jsonschema.ValidationError](compiled.schema.Validate(values)); ok {
 			return r.schemaError(c, failure, values, prefix)
 		}
 	}
