@@ -47,7 +47,7 @@ func (r *run) report(ctx context.Context) (*report.Report, error) {
 	for _, s := range subjects {
 		if n := s.node(); s.checked {
 			checked = append(checked, s)
-		} else if r.wanted(n.Name, n.Namespace) {
+		} else if r.wanted(n) {
 			out.Unaffected = append(out.Unaffected, n.Name)
 		}
 	}
@@ -81,7 +81,7 @@ func (r *run) describe(out *report.Report) {
 	}
 	fresh := r.newlyBroken()
 	for _, broken := range r.head.broken {
-		if !r.wanted(broken.Name, "") {
+		if !r.wantedBroken(broken) {
 			continue
 		}
 		if !outage.In(broken.Reason) && !slices.ContainsFunc(fresh, func(b rendered.Broken) bool { return b.Reason == broken.Reason }) {
@@ -94,12 +94,18 @@ func (r *run) describe(out *report.Report) {
 			out.Apps = append(out.Apps, entry)
 		}
 	}
+	out.NotChecked = append(out.NotChecked, r.notExpanded()...)
+}
+
+// notExpanded says where there may be more apps than were found.
+func (r *run) notExpanded() (reasons []string) {
 	for _, skipped := range r.head.skipped {
 		if skipped.Name != "" {
 			skipped.Reason = fmt.Sprintf("ApplicationSet %s: %s", skipped.Name, skipped.Reason)
 		}
-		out.NotChecked = append(out.NotChecked, oneLine(skipped.Reason))
+		reasons = append(reasons, oneLine(skipped.Reason))
 	}
+	return reasons
 }
 
 // oneLine makes an error's text fit for a report.
@@ -108,6 +114,11 @@ func oneLine(text string) string {
 	// Helm and Kustomize pass on a YAML parser's errors inside their own.
 	text = object.RewordYAML(text)
 	text = strings.Join(strings.Fields(secret.ScrubURLs(text)), " ")
+	return clip(text, most)
+}
+
+// clip cuts text at so many characters.
+func clip(text string, most int) string {
 	if runes := []rune(text); len(runes) > most {
 		return string(runes[:most]) + "…"
 	}

@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/driftlens/driftlens/internal/app"
-	appindex "github.com/driftlens/driftlens/internal/index"
+	"github.com/driftlens/driftlens/internal/index"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/internal/source"
@@ -23,7 +23,7 @@ import (
 // memory is a run's use of the index. It is nil for a run without one.
 type memory struct {
 	// index is decoded while the repository is searched.
-	index func() *appindex.Index
+	index func() *index.Index
 	name  string
 	// settings holds, by cluster, the digest of all in a request but the app.
 	settings sync.Map
@@ -37,7 +37,7 @@ func (r *run) openIndex(dir string) {
 	if build := buildID(); build != "" {
 		name := fmt.Sprintf("index %s %q %q %q %d %d", build, r.checkout.Name, r.checkout.Dir, dir, r.Sources.URLTime, r.spending.renderMemory)
 		data := r.session.Recall(name)
-		r.memory = &memory{index: sync.OnceValue(func() *appindex.Index { return appindex.Decode(data) }), name: name}
+		r.memory = &memory{index: sync.OnceValue(func() *index.Index { return index.Decode(data) }), name: name}
 		go r.memory.index()
 	}
 }
@@ -78,11 +78,11 @@ func (n *node) indexable() bool {
 	return n.side.run.memory != nil && !slices.ContainsFunc(n.AllSources(), func(s app.Source) bool { return s.RepoURL == "" || s.Restated().RepoURL == "" })
 }
 
-func (n *node) surveyQuestion() appindex.Digest {
+func (n *node) surveyQuestion() index.Digest {
 	return sha256.Sum256([]byte("survey\x00" + n.side.run.instance(n.Application) + "\x00" + n.definition()))
 }
 
-func (n *node) renderQuestion(ctx context.Context) appindex.Digest {
+func (n *node) renderQuestion(ctx context.Context) index.Digest {
 	m, cluster := n.side.run.memory, n.Spec.Destination.Cluster()
 	settings, known := m.settings.Load(cluster)
 	if !known {
@@ -106,7 +106,7 @@ func (n *node) recallSurvey(ctx context.Context) {
 
 func (n *node) rememberSurvey(ctx context.Context, reads []rendered.Surveyed) {
 	if n.indexable() {
-		n.side.run.memory.index().Add(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources}), appindex.Facts{Reads: storable(reads)})
+		n.side.run.memory.index().Add(n.surveyQuestion(), n.side.surveyAnswers.from(ctx, ownOnly{n.side.sources}), index.Facts{Reads: storable(reads)})
 	}
 }
 
@@ -127,7 +127,7 @@ func (n *node) recallOutline(ctx context.Context) *rendered.Result {
 }
 
 func (n *node) rememberOutline(ctx context.Context, result *rendered.Result) {
-	facts := appindex.Facts{ValuesFiles: result.ValuesFiles}
+	facts := index.Facts{ValuesFiles: result.ValuesFiles}
 	for _, read := range result.Reads {
 		facts.Reads = append(facts.Reads, rendered.Surveyed{Read: read})
 	}
@@ -169,7 +169,7 @@ type answers struct {
 	known map[rendered.Read]string
 }
 
-func (a *answers) from(ctx context.Context, from rendered.Sources) appindex.Answers {
+func (a *answers) from(ctx context.Context, from rendered.Sources) index.Answers {
 	return func(read rendered.Read) (string, bool) {
 		a.mu.RLock()
 		text, known := a.known[read]

@@ -18,7 +18,7 @@ func (r *run) blameOutages(ctx context.Context, subjects []*subject) {
 	for _, s := range subjects {
 		n := s.node()
 		switch {
-		case !r.wanted(n.Name, n.Namespace) || s.checked && s.err != nil:
+		case !r.wanted(n) || s.checked && s.err != nil:
 		case s.head.away() && s.head.mayEmit(ctx):
 			s.checked, s.err = true, fmt.Errorf("it may define Applications that the change affects: %w", s.head.err)
 		case s.base.away() && (s.checked || s.base.mayEmit(ctx)):

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 
-	"github.com/driftlens/driftlens/internal/app"
-	"github.com/driftlens/driftlens/internal/live/snapshot"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -26,13 +24,13 @@ func (c *Checker) Render(ctx context.Context, options Options, w io.Writer) (not
 	}
 	var failures []error
 	for _, broken := range r.head.broken {
-		if r.wanted(broken.Name, "") {
+		if r.wantedBroken(broken) {
 			failures = append(failures, fmt.Errorf("%s: %s", broken.Name, oneLine(broken.Reason)))
 		}
 	}
 	var subjects []*subject
 	for _, n := range r.head.apps {
-		if r.wanted(n.Name, n.Namespace) {
+		if r.wanted(n) {
 			subjects = append(subjects, &subject{head: n, release: &plan.Release{}})
 		}
 	}
@@ -52,12 +50,12 @@ func (c *Checker) Render(ctx context.Context, options Options, w io.Writer) (not
 			notChecked = append(notChecked, s.head.Name+": "+oneLine(reason))
 		}
 	}
-	return notChecked, errors.Join(failures...)
+	return append(notChecked, r.notExpanded()...), errors.Join(failures...)
 }
 
 func (r *run) print(ctx context.Context, w io.Writer, n *node, result *rendered.Result) error {
 	info := r.cluster(ctx, n.Spec.Destination).info
-	text := ""
+	var text strings.Builder
 	for _, o := range result.Objects {
 		if err := plan.NeedsNamespace(o.Key, o); err != nil {
 			return err
@@ -70,49 +68,8 @@ func (r *run) print(ctx context.Context, w io.Writer, n *node, result *rendered.
 		if r.flags == nil && !o.Key.IsCRD() && len(printed.Map("metadata", "annotations")) == 0 {
 			printed = printed.With(nil, "metadata", "annotations")
 		}
-		text += fmt.Sprintf("---\n# App: %s\n%s", oneLine(n.Name), object.YAML(printed))
+		fmt.Fprintf(&text, "---\n# App: %s\n%s", oneLine(n.Name), object.YAML(printed))
 	}
-	_, err := io.WriteString(w, text)
+	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// Snapshot writes the live state that a check of the apps reads, without its secrets.
-// It writes nothing unless every app for that cluster could be read.
-func (c *Checker) Snapshot(ctx context.Context, options Options, w io.Writer) error {
-	r := c.newRun(options)
-	defer r.session.Close()
-	if err := r.open(ctx, false); err != nil {
-		return err
-	}
-	subjects := r.selectApps(ctx)
-	r.gather(ctx, subjects)
-	home := r.cluster(ctx, app.Destination{})
-	if home.err != nil {
-		return home.err
-	} else if home.state == nil && !slices.ContainsFunc(subjects, func(s *subject) bool { return s.err != nil }) {
-		return errors.New("no app has the destination in-cluster or https://kubernetes.default.svc, which is the cluster that a snapshot stands for")
-	}
-	secrets := snapshot.Secrets{Fields: map[object.Key][]object.Path{}}
-	for _, s := range subjects {
-		if !s.checked || s.node().Spec.Destination.Cluster() != app.InCluster {
-			continue
-		}
-		var planned *plan.App
-		err := s.err
-		if err == nil {
-			err = home.state.Err(want(s.release))
-		}
-		if err == nil {
-			planned, err = plan.New(*s.release, home.head)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %s", s.node().Name, oneLine(err.Error()))
-		}
-		mask := plan.NewMasker(planned)
-		secrets.Literals = append(secrets.Literals, mask.Literals()...)
-		for _, resource := range planned.Resources {
-			secrets.Fields[resource.Key] = mask.Fields(resource.Key)
-		}
-	}
-	return snapshot.Write(w, home.state, secrets)
 }

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,6 +66,7 @@ func TestFindingApps(t *testing.T) {
 			}},
 	})
 	renderScenes(t, map[string]scene{
+		"a set that cannot be expanded is named":      {files: with(files{"set.yaml": appSet("{scmProvider: {}}", "{{env}}", "m")}), want: []string{"not checked: [ApplicationSet set: … scmProvider"}},
 		"children in another repository are rendered": {files: remote, other: files{"apps/leaf.yaml": leaf}, want: []string{"# App: leaf"}},
 		"and those of a published chart": {files: with(files{"root.yaml": argoApp("root", published+"chart: apps, targetRevision: 1.0.0")}),
 			charts: files{"apps-1.0.0": leaf}, want: []string{"# App: leaf"}},
@@ -233,5 +235,23 @@ func TestAPerconaOperatorUpgradeIsSummarised(t *testing.T) {
 	var text strings.Builder
 	if err := result.WriteText(&text, false); err != nil || strings.Count(text.String(), "\n") > 300 {
 		t.Errorf("%v: the report is too long to read:\n%s", err, &text)
+	}
+}
+
+func TestANamedAppIsCheckedOrRefused(t *testing.T) {
+	leaf := argoApp("leaf", here+"path: m")
+	plain := files{"m/a.yaml": settings("a", "x"), "leaf.yaml": leaf}
+	nested := files{"m/a.yaml": settings("a", "x"), "root.yaml": argoApp("root", here+"path: boot"), "boot/templates/leaf.yaml": leaf}
+	checkScenes(t, map[string]scene{
+		"with its namespace":       {files: plain, prepare: only("argocd/leaf"), want: []string{"checked [leaf]"}},
+		"with Argo CD's namespace": {files: merged(plain, files{"leaf.yaml": strings.Replace(leaf, ", namespace: argocd", "", 1)}), prepare: only("argocd/leaf"), want: []string{"checked [leaf]"}},
+		"broken, with a namespace": {files: merged(plain, files{"leaf.yaml": argoApp("leaf", here+"path: [")}), prepare: only("argocd/leaf"), want: []string{"checked [leaf:error]"}},
+		"below a broken parent":    {files: nested, change: files{"boot/templates/a.yaml": "{{ fail `no` }}"}, prepare: only("leaf"), want: []string{"checked [leaf:error]", "an app above it"}},
+		"in a file that lost its name": {files: files{"m/a.yaml": settings("a", "x"), "prod.yaml": leaf}, change: files{"prod.yaml": argoApp("leaf", here+"path: [")},
+			prepare: only("leaf"), want: []string{"verdict error", "checked [leaf:error]"}},
+	})
+	st := scene{files: plain, prepare: only("team/leaf")}.stage(t)
+	if _, err := checker.Run(t.Context(), st.Options); fmt.Sprint(err) != `there is no app "team/leaf"; the repository has argocd/leaf` {
+		t.Errorf("in another namespace, got %v", err)
 	}
 }

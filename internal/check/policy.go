@@ -141,10 +141,8 @@ func (r *run) headFile(name string) (data []byte) {
 	}
 	if r.plugin != nil {
 		data, _ = r.head.sources.folder.ReadFile(name)
-	} else if r.checkout.Head != nil && r.standIns != nil {
-		data, _ = r.head.sources.readOwn(name)
 	} else if r.checkout.Head != nil {
-		data, _ = r.checkout.Head.ReadFile(name)
+		data, _ = r.head.sources.readOwn(name)
 	}
 	return data
 }

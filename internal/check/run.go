@@ -200,37 +200,6 @@ func (r *run) findArgoNamespace(ctx context.Context, apps []app.Application) str
 	return best
 }
 
-// checkFound refuses a run with nothing to check, which must not pass for one with nothing wrong.
-func (r *run) checkFound(dir string) error {
-	var names []string
-	for _, s := range []*side{r.head, r.base} {
-		if s == nil {
-			continue
-		}
-		for _, n := range s.apps {
-			names = append(names, n.Name)
-		}
-		for _, broken := range slices.Concat(s.broken, s.skipped) {
-			names = append(names, broken.Name)
-		}
-	}
-	if len(names) == 0 {
-		return fmt.Errorf("%w in %s; to check a chart by itself, use --chart", ErrNoApps, strings.TrimSuffix(r.checkout.Name+"/"+dir, "/."))
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	for _, wanted := range r.Apps {
-		if _, name, _ := strings.Cut(wanted, "/"); !slices.Contains(names, cmp.Or(name, wanted)) {
-			return fmt.Errorf("there is no app %q; the repository has %s", wanted, strings.Join(names[:min(len(names), 20)], ", "))
-		}
-	}
-	return nil
-}
-
-func (r *run) wanted(name, namespace string) bool {
-	return len(r.Apps) == 0 || slices.Contains(r.Apps, name) || slices.Contains(r.Apps, namespace+"/"+name)
-}
-
 func (r *run) instance(a app.Application) string {
 	if r.plugin != nil {
 		return r.plugin.Instance

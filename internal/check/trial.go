@@ -165,7 +165,7 @@ func (w *writer) judge(ctx context.Context, release *plan.Release, replaced map[
 
 // cures reports whether the app has lost the finding, and no app has gained one that makes the fix a bad trade.
 func (t *trial) cures(id int, cured rules.Finding) bool {
-	if index(t.after[id].Findings)[identity(cured)] != "" {
+	if byIdentity(t.after[id].Findings)[identity(cured)] != "" {
 		return false
 	}
 	for other, after := range t.after {
@@ -187,8 +187,8 @@ func (t *trial) cures(id int, cured rules.Finding) bool {
 }
 
 func gained(before, after *rules.Pass) []rules.Finding {
-	old := index(before.Findings)
-	return slices.DeleteFunc(slices.Clone(after.Findings), func(f rules.Finding) bool { return old[identity(f)].AtLeastAsBad(f.Severity) })
+	old := byIdentity(before.Findings)
+	return slices.DeleteFunc(slices.Clone(after.Findings), func(f rules.Finding) bool { return old[identity(f)].atLeastAsBad(f.Severity) })
 }
 
 // consequences says what else the fix brings about.
