@@ -43,7 +43,7 @@ func (w *writer) trace(ctx context.Context) {
 			baseSources, base = s.base.side.sources, &request
 		}
 		trace, err := unlessStalled(s.head, func() (rendered.Trace, error) {
-			return w.engine.Trace(ctx, s.head.side.sources, baseSources, s.head.request(ctx), base, queries)
+			return w.engine.Trace(s.head.child.In(ctx), s.head.side.sources, baseSources, s.head.request(ctx), base, queries)
 		})
 		if err != nil {
 			w.pass.Skip("the values behind the findings and differences: %v", err)

@@ -29,7 +29,7 @@ func (c *Checker) Run(ctx context.Context, options Options) (*report.Report, err
 func (r *run) report(ctx context.Context) (*report.Report, error) {
 	r.meter.begin(Reading, 0)
 	r.indexed = true
-	defer r.askEarly(ctx)()
+	defer r.beginAhead(ctx)()
 	if err := r.open(ctx, false); err != nil {
 		return nil, err
 	}

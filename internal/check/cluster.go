@@ -92,9 +92,11 @@ func want(release *plan.Release) live.AppWant {
 func (r *run) gather(ctx context.Context, subjects []*subject) {
 	var clusters []*cluster
 	r.sharers = map[string][]*plan.Release{}
+	r.mu.Lock()
 	for _, c := range r.clusters {
 		c.subjects = nil
 	}
+	r.mu.Unlock()
 	for _, s := range subjects {
 		if s.release == nil {
 			continue

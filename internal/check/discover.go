@@ -12,6 +12,7 @@ import (
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/rendered"
+	"github.com/driftlens/driftlens/internal/worker"
 )
 
 // Limits on what Applications may generate.
@@ -34,6 +35,9 @@ type node struct {
 	parent *node
 	// definition returns what the function of that name does, and works it out once.
 	definition func() string
+
+	// child has the trace made where the render was.
+	child worker.Affinity
 
 	surveyOnce, renderOnce sync.Once
 	survey                 atomic.Pointer[survey]

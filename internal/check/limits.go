@@ -64,7 +64,7 @@ func unlessStalled[T any](n *node, work func() (T, error)) (out T, err error) {
 // inspect renders the app within the run's limits.
 func (n *node) inspect(ctx context.Context, request rendered.Request) (*rendered.Result, error) {
 	r := n.side.run
-	result, err := unlessStalled(n, func() (*rendered.Result, error) { return r.engine.Inspect(ctx, n.side.sources, request) })
+	result, err := unlessStalled(n, func() (*rendered.Result, error) { return r.engine.Inspect(n.child.In(ctx), n.side.sources, request) })
 	if err != nil {
 		return nil, err
 	}

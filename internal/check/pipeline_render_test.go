@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/driftlens/driftlens/internal/check"
 	"github.com/driftlens/driftlens/internal/testenv"
@@ -156,4 +157,25 @@ func TestASchemaIsNotReadBeyondItself(t *testing.T) {
 		"a URN takes anything":       {files: chart("urn:example:a", ""), want: []string{"checked [a]"}},
 		"and the rest still counts":  {files: chart("urn:example:a", "valuesObject: {b: x}"), want: []string{"b: the schema of chart … refuses it"}},
 	})
+}
+
+// One child renders them all, so each would get another's text if that were kept under too short a name.
+func TestRendersThatDifferInOneInputAreKeptApart(t *testing.T) {
+	const input = `"{{ .Values.n }} {{ typeOf .Values.n }} {{ .Release.Name }} {{ .Release.Namespace }} {{ .Capabilities.KubeVersion.Minor }} {{ .Capabilities.APIVersions.Has "a/v1" }}"`
+	c := oneChild(t, time.Minute)
+	for helm, want := range map[string]string{
+		"valuesObject: {n1: 1}":                                    "<nil> a shop 34 false",
+		"parameters: [{name: 'n', value: '1'}]":                    "1 int64 a shop 34 false",
+		"parameters: [{name: 'n', value: '1', forceString: true}]": "1 string a shop 34 false",
+		"valuesObject: {'n': 1}":                                   "1 float64 a shop 34 false",
+		"valuesObject: {'n': 1}, releaseName: b":                   "1 float64 b shop 34 false",
+		"valuesObject: {'n': 1}, namespace: other":                 "1 float64 a other 34 false",
+		"valuesObject: {'n': 1}, kubeVersion: 1.30.0":              "1 float64 a shop 30 false",
+		"valuesObject: {'n': 1}, apiVersions: [a/v1]":              "1 float64 a shop 34 true",
+	} {
+		st := scene{files: files{"c/templates/a.yaml": settings("a", input)}, change: files{"app.yaml": argoApp("a", here+"path: c, helm: {"+helm+"}")}}.stage(t)
+		if got := appsByName(t, c, st.Options)["a"]; len(got.Resources) != 1 || !strings.Contains(got.Resources[0].Change.Object, want) {
+			t.Errorf("%s: want %q, got %s", helm, want, toJSON(t, got))
+		}
+	}
 }

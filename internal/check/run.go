@@ -34,6 +34,7 @@ type run struct {
 	cache    *diff.Cache
 	meter    *meter
 	spending spending
+	ahead    ahead
 	// flags is set where one chart is checked and no repository.
 	flags *rendered.HelmFlags
 	// plugin is set where one source is rendered for Argo CD.
@@ -83,20 +84,6 @@ func (c *Checker) newRun(options Options) *run {
 	options.Sources.URLTime = c.renderTime
 	return &run{Options: options, spending: spending{renderMemory: c.renderMemory}, engine: c.engine, session: source.NewSession(options.Sources), cache: diff.NewCache(),
 		meter: &meter{tell: options.Progress}, clusters: map[string]*cluster{}}
-}
-
-// askEarly asks live state about Argo CD while the repository is being read. The caller must call stop in the end.
-func (r *run) askEarly(ctx context.Context) (stop func()) {
-	if r.Live == nil || r.Chart != nil || r.ArgoCM != nil {
-		return func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var asking sync.WaitGroup
-	asking.Go(func() { r.cluster(ctx, app.Destination{}) })
-	return func() {
-		cancel()
-		asking.Wait()
-	}
 }
 
 // open reads the repository and finds its apps. With lazy set, only what may define Applications is rendered.

@@ -61,12 +61,18 @@ func (r *run) touched(ctx context.Context, s *subject) bool {
 // selectApps renders the apps to check, and the others only where those need facts from them.
 func (r *run) selectApps(ctx context.Context) []*subject {
 	subjects := r.pair()
-	each(subjects, func(s *subject) { s.changed = r.base != nil && r.touched(ctx, s) })
+	each(subjects, func(s *subject) {
+		s.changed = r.base != nil && r.touched(ctx, s)
+		s.checked = (r.base == nil || s.changed || r.standIns.checked(s.node())) && r.wanted(s.node())
+	})
+	r.namespacesAhead(subjects)
 	wait := startLoneBase(ctx, subjects)
 	each(subjects, func(s *subject) {
-		n := s.node()
-		if s.checked = (r.base == nil || s.changed || r.standIns.checked(n)) && r.wanted(n); s.checked || s.changed {
+		if s.checked || s.changed {
 			r.load(ctx, s)
+		}
+		if s.checked && s.release != nil {
+			r.crdsAhead(s.release)
 		}
 	})
 	wait()

@@ -4,6 +4,7 @@ package rendered
 import (
 	"context"
 	"io/fs"
+	"strings"
 
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/app/appset"
@@ -38,7 +39,7 @@ type Request struct {
 	Instance string
 	// KubeVersion and APIVersions describe the cluster; a source's own settings beat them.
 	KubeVersion string
-	APIVersions []string
+	APIVersions Words
 	// KustomizeBuildOptions is argocd-cm's, or nil where that is not known.
 	KustomizeBuildOptions *string
 	// Clusters are those of the configuration, for ApplicationSets; nil means that they are not known.
@@ -58,6 +59,18 @@ type Request struct {
 	Inputs bool
 	// Reads asks an inspection for Result.Reads.
 	Reads bool `json:",omitempty"`
+}
+
+// Words is a list that travels as one text, as decoding a cluster's hundreds of APIs would cost more than the rest of a request.
+type Words []string
+
+// MarshalText implements encoding.TextMarshaler.
+func (w Words) MarshalText() ([]byte, error) { return []byte(strings.Join(w, " ")), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (w *Words) UnmarshalText(text []byte) error {
+	*w = strings.Fields(string(text))
+	return nil
 }
 
 // HelmFlags are the values given with -f, --set and --set-string.

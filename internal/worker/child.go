@@ -49,10 +49,16 @@ func (p *Parent) Tick() {
 	}
 }
 
+// MemoryLimit returns this process's limit in bytes, if it is a child.
+func MemoryLimit() (bytes int64, isChild bool) {
+	bytes, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
+	return bytes, err == nil
+}
+
 // Serve returns at once in an ordinary process. In a child it answers calls until the parent leaves, and exits.
-func Serve(start func(*Parent) Handler) {
-	memory, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
-	if err != nil {
+func Serve(begin func(*Parent) Handler) {
+	memory, isChild := MemoryLimit()
+	if !isChild {
 		return
 	}
 	limitMemory(uint64(memory))
@@ -69,7 +75,7 @@ func Serve(start func(*Parent) Handler) {
 	// Libraries print warnings that may quote values; none of it may reach the pipe or a log.
 	os.Stdout = os.Stderr
 	log.SetOutput(io.Discard)
-	handle := start(parent)
+	handle := begin(parent)
 	for {
 		call, err := parent.conn.read()
 		if err != nil || parent.conn.write(call.answer(handle).bounded()) != nil {

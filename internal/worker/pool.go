@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,34 +21,51 @@ type Limits struct {
 // Pool hands calls to children, starting them as they are needed and replacing those that die.
 type Pool struct {
 	limits Limits
-	// slots holds one entry for each child that is not at work; nil stands for one that is yet to be started.
-	slots chan *child
+	// turns holds a token for each further call that may run.
+	turns chan struct{}
+
+	mu sync.Mutex
+	// idle ends with the child that worked last, which is the likeliest to have at hand what the next call needs.
+	idle []*child
 }
 
-// NewPool returns a pool of at most size children. It starts them at once, so that they load while the caller
+// NewPool returns a pool of at most size children. It starts two at once, so that they load while the caller
 // does other things.
 func NewPool(size int, limits Limits) *Pool {
-	p := &Pool{limits: limits, slots: make(chan *child, size)}
-	for i := range size {
-		var c *child
-		if i < 2 {
-			c, _ = p.start() // Call tries again, and reports the failure.
+	p := &Pool{limits: limits, turns: make(chan struct{}, size)}
+	for range size {
+		p.turns <- struct{}{}
+	}
+	for range min(size, 2) {
+		// Call tries again, and reports the failure.
+		if c, err := start(limits); err == nil {
+			p.idle = append(p.idle, c)
 		}
-		p.slots <- c
 	}
 	return p
 }
 
 // Close waits for running calls and ends the children.
 func (p *Pool) Close() {
+	for range cap(p.turns) {
+		<-p.turns
+	}
+	close(p.turns)
 	var stopping sync.WaitGroup
-	for range cap(p.slots) {
-		if c := <-p.slots; c != nil {
-			stopping.Go(c.stop)
-		}
+	for _, c := range p.idle {
+		stopping.Go(c.stop)
 	}
 	stopping.Wait()
-	close(p.slots)
+}
+
+// Affinity ties together calls that gain from going to the same child. They do where that child is idle.
+type Affinity struct{ last atomic.Pointer[child] }
+
+type affinityKey struct{}
+
+// In returns a context whose calls have the affinity.
+func (a *Affinity) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, affinityKey{}, a)
 }
 
 // Call runs one method in a child. host answers what the child asks meanwhile.
@@ -59,179 +74,65 @@ func (p *Pool) Call(ctx context.Context, method string, argument, reply any, hos
 	if err != nil {
 		return err
 	}
-	c, err := p.take(ctx)
-	if err != nil {
-		return err
-	}
-	answer, err := c.call(ctx, frame{frameCall, method, body}, host, p.limits)
-	if err != nil || c.killed.Load() {
-		c.stop()
-		c = nil
-	}
-	p.slots <- c
+	answer, err := p.inTurn(ctx, frame{frameCall, method, body}, host)
 	if err != nil {
 		return err
 	}
 	return answer.result(reply)
 }
 
-func (p *Pool) take(ctx context.Context) (*child, error) {
+func (p *Pool) inTurn(ctx context.Context, call frame, host Handler) (frame, error) {
 	select {
 	case <-ctx.Done():
-		return nil, ctx.Err()
-	case c, open := <-p.slots:
+		return frame{}, ctx.Err()
+	case _, open := <-p.turns:
 		if !open {
-			return nil, errors.New("the renderer is shut down")
+			return frame{}, errors.New("the renderer is shut down")
 		}
-		if c != nil && !c.exited() {
+	}
+	defer func() { p.turns <- struct{}{} }()
+	affinity, ok := ctx.Value(affinityKey{}).(*Affinity)
+	if !ok {
+		affinity = &Affinity{}
+	}
+	c, err := p.take(affinity.last.Load())
+	if err != nil {
+		return frame{}, fmt.Errorf("cannot start a render process: %w", err)
+	}
+	affinity.last.Store(c)
+	answer, err := c.call(ctx, call, host, p.limits)
+	if err != nil || c.killed.Load() {
+		c.stop()
+		return answer, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, c)
+	return answer, nil
+}
+
+// take returns the wanted child if that is idle, else another, else a new one.
+func (p *Pool) take(wanted *child) (*child, error) {
+	for c := p.pop(wanted); c != nil; c = p.pop(nil) {
+		if !c.exited() {
 			return c, nil
 		}
-		if c != nil {
-			c.stop()
-		}
-		c, err := p.start()
-		if err != nil {
-			p.slots <- nil
-			return nil, fmt.Errorf("cannot start a render process: %w", err)
-		}
-		return c, nil
+		c.stop()
 	}
+	return start(p.limits)
 }
 
-type child struct {
-	conn
-	cmd    *exec.Cmd
-	pipe   *os.File
-	stderr *fatalLine
-	done   chan struct{}
-	killed atomic.Bool
-}
-
-func (p *Pool) start() (*child, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return nil, err
+func (p *Pool) pop(wanted *child) *child {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
 	}
-	// Our own pipe, since Wait would close one from StdoutPipe while the last reply is still being read.
-	replies, childEnd, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	i := slices.Index(p.idle, wanted)
+	if i < 0 {
+		i = len(p.idle) - 1
 	}
-	defer childEnd.Close()
-	c := &child{cmd: exec.Command(program), pipe: replies, stderr: &fatalLine{}, done: make(chan struct{})}
-	// GOGC holds only until Serve: collecting while the packages start up would take a quarter of that time.
-	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, p.limits.Memory), "GOMAXPROCS=2", "GOGC=800", "GOTRACEBACK=none", "TZ=UTC"}
-	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = "/", childEnd, c.stderr
-	calls, err := c.cmd.StdinPipe()
-	if err == nil {
-		err = c.cmd.Start()
-	}
-	if err != nil {
-		_ = replies.Close()
-		return nil, err
-	}
-	c.conn = newConn(replies, calls)
-	go func() {
-		_ = c.cmd.Wait()
-		close(c.done)
-	}()
-	return c, nil
-}
-
-func (c *child) kill() {
-	c.killed.Store(true)
-	_ = c.cmd.Process.Kill()
-}
-
-func (c *child) stop() {
-	c.kill()
-	<-c.done
-	_ = c.pipe.Close()
-}
-
-func (c *child) exited() bool {
-	select {
-	case <-c.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// call returns the child's answer. An error means that the child is lost.
-func (c *child) call(ctx context.Context, next frame, host Handler, limits Limits) (frame, error) {
-	defer context.AfterFunc(ctx, c.kill)()
-	left, inAll, step := limits.Time, maxSteps*limits.Time, ""
-	for {
-		started, clock := time.Now(), time.AfterFunc(left, c.kill)
-		var got frame
-		var err error
-		if next.kind != frameTick {
-			err = c.write(next)
-		}
-		if err == nil {
-			got, err = c.read()
-		}
-		clock.Stop()
-		used := time.Since(started)
-		left, inAll = left-used, inAll-used
-		switch {
-		case err != nil:
-			outOfTime := c.killed.Load() && ctx.Err() == nil
-			return frame{}, &Stopped{step, outOfTime, c.death(ctx, limits)}
-		case got.kind == frameTick && inAll < 0:
-			return frame{}, &Stopped{OutOfTime: true, reason: tooSlow(limits.Time)}
-		case got.kind == frameTick:
-			next, left, step = got, limits.Time, string(got.body)
-		case got.kind == frameCall:
-			next = got.answer(host)
-		default:
-			return got, nil
-		}
-	}
-}
-
-// death words why a child ended, in place of its stack trace.
-func (c *child) death(ctx context.Context, limits Limits) error {
-	timedOut := c.killed.Load()
-	c.stop()
-	fatal := c.stderr.String()
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case timedOut:
-		return fmt.Errorf("rendering was stopped after %s: the templates or values loop, or the chart needs a longer --render-timeout on this machine", limits.Time)
-	case strings.Contains(fatal, "stack"):
-		return errors.New("rendering was stopped by endless recursion in the templates or values")
-	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):
-		return fmt.Errorf("rendering was stopped at its limit of %d MiB of memory", limits.Memory>>20)
-	}
-	return fmt.Errorf("the render process ended unexpectedly (%s)", strings.TrimSuffix(c.cmd.ProcessState.String()+"; "+fatal, "; "))
-}
-
-// fatalLine keeps the first line in which Go's runtime says why it ends a process, and drops everything else.
-type fatalLine struct {
-	mu      sync.Mutex
-	partial string
-	line    string
-}
-
-func (f *fatalLine) Write(data []byte) (int, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for line := range strings.Lines(f.partial + string(data)) {
-		f.partial = ""
-		if !strings.HasSuffix(line, "\n") {
-			f.partial = line[:min(len(line), 200)]
-		} else if f.line == "" && (strings.HasPrefix(line, "fatal error:") || strings.HasPrefix(line, "runtime:") || strings.HasPrefix(line, "panic: runtime error")) {
-			f.line = strings.TrimSpace(line[:min(len(line), 200)])
-		}
-	}
-	return len(data), nil
-}
-
-func (f *fatalLine) String() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.line
+	c := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
+	return c
 }

@@ -17,6 +17,8 @@ func TestMain(m *testing.M) {
 			switch method {
 			case "environment":
 				return os.Environ(), nil
+			case "id":
+				return os.Getpid(), parent.Call("wait", nil, new(any))
 			case "ask":
 				var data []byte
 				err := parent.Call("read", "name", &data)
@@ -98,5 +100,31 @@ func TestCancellingEndsTheChild(t *testing.T) {
 	defer cancel()
 	if err := pool.Call(ctx, "loop", nil, nil, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCallsStayWithTheChildThatIsWarm(t *testing.T) {
+	pool := NewPool(8, Limits{Time: time.Hour, Memory: 512 << 20})
+	defer pool.Close()
+	// id runs meanwhile while the child is at work.
+	id := func(ctx context.Context, meanwhile func()) (pid int) {
+		if err := pool.Call(ctx, "id", nil, &pid, func(string, func(any) error) (any, error) {
+			meanwhile()
+			return nil, nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return pid
+	}
+	var affinity Affinity
+	var inner int
+	outer := id(t.Context(), func() { inner = id(affinity.In(t.Context()), func() {}) })
+	for range 8 {
+		if got := id(t.Context(), func() {}); got != outer {
+			t.Errorf("a call went to %d, and not to %d, which worked last", got, outer)
+		}
+	}
+	if got := id(affinity.In(t.Context()), func() {}); got != inner || inner == outer {
+		t.Errorf("a call with an affinity went to %d, and not to %d", got, inner)
 	}
 }

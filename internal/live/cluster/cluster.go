@@ -9,16 +9,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/discovery"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs may name this provider, as they may for kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
-	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/secret"
 )
 
@@ -45,9 +43,9 @@ type Reader struct {
 	firstTimeout   time.Duration
 	requestTimeout time.Duration
 	pause          time.Duration
-	// served is what discovery found, in a reader for one check, and else nil.
-	served   *atomic.Pointer[catalogue]
-	pageSize int
+	pageSize       int
+	// ahead is nil but in a reader for one check.
+	ahead *ahead
 }
 
 // Open loads a cluster's address and credentials as kubectl does. It sends no request.
@@ -90,13 +88,6 @@ func newReader(config *rest.Config) (*Reader, error) {
 	}
 	r.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, r.client)
 	return r, err
-}
-
-// ForOneCheck returns a reader that asks only once what the cluster serves.
-func (r *Reader) ForOneCheck() live.Reader {
-	brief := *r
-	brief.served = &atomic.Pointer[catalogue]{}
-	return &brief
 }
 
 // Server returns the API server's URL.

@@ -75,6 +75,7 @@ func TestAgainstARealCluster(t *testing.T) {
 	}
 	// The later ones change the cluster.
 	t.Run("read", func(t *testing.T) { testRead(t, c) })
+	t.Run("reading ahead", func(t *testing.T) { testReadingAhead(t, c) })
 	t.Run("paging", func(t *testing.T) { testPaging(t, c) })
 	t.Run("a crowded cluster", func(t *testing.T) { testCrowded(t, c) })
 	t.Run("faults", func(t *testing.T) { testFaults(t, c) })
@@ -116,6 +117,33 @@ func testRead(t *testing.T, c *testenv.Cluster) {
 	} {
 		if !ok {
 			t.Errorf("%s: does not hold (gaps %v)", what, s.NotRead)
+		}
+	}
+}
+
+func testReadingAhead(t *testing.T, c *testenv.Cluster) {
+	app, region := shop(), key("example.com", "Region", "eu")
+	app.Objects = append(app.Objects, live.Ref{Key: region, Version: "v1"})
+	known := func(s *live.State) (out []string) {
+		for _, o := range s.Contents().Objects {
+			out = append(out, fmt.Sprint(o.Key(), o.Get("metadata", "managedFields") != nil))
+		}
+		for _, scope := range s.Contents().Scopes {
+			out = append(out, fmt.Sprint(scope))
+		}
+		return slices.Sorted(slices.Values(out))
+	}
+	want := known(read(t, open(t, c, ""), app))
+	for _, namespaces := range [][]string{{"shop"}, {"shop", "argocd"}, {"argocd"}, nil} {
+		r := open(t, c, "").ForOneCheck().(*Reader)
+		requests := record(r)
+		r.ReadNamespacesAhead(t.Context(), namespaces)
+		r.ReadCRDAhead(t.Context(), region.GroupKind())
+		if got := known(read(t, r, app)); !slices.Equal(got, want) {
+			t.Errorf("after %v, got\n%v, want\n%v", namespaces, got, want)
+		}
+		if count(requests(), "/shop/pods") != 1 || count(requests(), "regions.example.com") != 1 {
+			t.Errorf("after %v, something was read twice: %q", namespaces, requests())
 		}
 	}
 }

@@ -71,9 +71,17 @@ func (c *catalogue) find(kind object.GroupKind, version string) (resource, error
 	return served[0], nil
 }
 
+// crdName returns the name of a custom kind's definition, or "".
+func (c *catalogue) crdName(kind object.GroupKind) string {
+	if served := c.resources[kind]; len(served) > 0 && !kind.BuiltIn() {
+		return served[0].plural + "." + kind.Group
+	}
+	return ""
+}
+
 func (r *Reader) discover(ctx context.Context) (*catalogue, error) {
-	if r.served != nil && r.served.Load() != nil {
-		return r.served.Load(), nil
+	if r.ahead != nil && r.ahead.served.Load() != nil {
+		return r.ahead.served.Load(), nil
 	}
 	c := &catalogue{resources: map[object.GroupKind][]resource{}, failed: map[string][]string{}}
 	first, cancel := context.WithTimeout(context.WithValue(ctx, ownDeadline{}, true), r.firstTimeout)
@@ -90,8 +98,8 @@ func (r *Reader) discover(ctx context.Context) (*catalogue, error) {
 	if err != nil {
 		return nil, r.unreadable(ctx, err)
 	}
-	if r.served != nil && len(c.failed) == 0 {
-		r.served.Store(c)
+	if r.ahead != nil && len(c.failed) == 0 {
+		r.ahead.served.Store(c)
 	}
 	return c, nil
 }

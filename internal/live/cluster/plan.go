@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/driftlens/driftlens/internal/live"
@@ -60,29 +59,41 @@ type plan struct {
 	undiscovered map[object.GroupKind]error
 }
 
-func newPlan(c *catalogue, apps []live.AppWant, managed [][]live.Ref) *plan {
-	p := &plan{
+func newPlan(c *catalogue) *plan {
+	return &plan{
 		catalogue: c, queries: map[object.GroupKind][]*query{}, versions: map[object.Key]string{}, crds: map[string]bool{},
 		unserved: map[object.GroupKind]bool{}, undiscovered: map[object.GroupKind]error{},
 	}
-	namespaces := map[string]bool{}
+}
+
+// addApps plans what the apps render, what Argo CD says that each manages, and what surrounds both.
+func (p *plan) addApps(apps []live.AppWant, managed [][]live.Ref) {
+	var namespaces []string
 	for _, app := range apps {
-		namespaces[app.Destination] = true
+		namespaces = append(namespaces, app.Destination)
 		for _, ref := range app.Objects {
-			namespaces[p.addObject(ref, app.Destination)] = true
-			p.addDefinition(ref.Key.GroupKind())
+			namespaces = append(namespaces, p.addObject(ref, app.Destination))
+			if name := p.catalogue.crdName(ref.Key.GroupKind()); name != "" {
+				p.crds[name] = true
+			}
 		}
 	}
 	for i, app := range apps {
 		for _, ref := range managed[i] {
-			namespaces[p.addObject(ref, app.Destination)] = true
+			namespaces = append(namespaces, p.addObject(ref, app.Destination))
 		}
 	}
-	delete(namespaces, "")
+	p.addSurroundings(namespaces)
+}
+
+func (p *plan) addSurroundings(namespaces []string) {
 	for group, kinds := range namespaceKinds() {
 		for _, kind := range kinds {
-			if q := p.query(object.GroupKind{Group: group, Kind: kind}, ""); q != nil {
-				maps.Copy(q.namespaces, namespaces)
+			q := p.query(object.GroupKind{Group: group, Kind: kind}, "")
+			for _, namespace := range namespaces {
+				if q != nil && namespace != "" {
+					q.namespaces[namespace] = true
+				}
 			}
 		}
 	}
@@ -93,7 +104,6 @@ func newPlan(c *catalogue, apps []live.AppWant, managed [][]live.Ref) *plan {
 			}
 		}
 	}
-	return p
 }
 
 // locate returns the key that a rendered object has in the cluster.
@@ -126,12 +136,6 @@ func (p *plan) addObject(ref live.Ref, destination string) string {
 		}
 	}
 	return key.Namespace
-}
-
-func (p *plan) addDefinition(kind object.GroupKind) {
-	if served := p.catalogue.resources[kind]; len(served) > 0 && !kind.BuiltIn() {
-		p.crds[served[0].plural+"."+kind.Group] = true
-	}
 }
 
 // query returns the query for a kind, or nil if it cannot be read. With no version, any that is already planned will do.

@@ -43,7 +43,9 @@ func (r *Reader) Read(ctx context.Context, want live.Want) (*live.State, error) 
 	if slices.Contains(hints, "") && readArgo() == nil {
 		contents.ArgoNamespace = argo.ArgoNamespace
 	}
-	got := r.execute(ctx, newPlan(c, want.Apps, r.readApplications(ctx, c, want.Apps, &contents)))
+	p := newPlan(c)
+	p.addApps(want.Apps, r.readApplications(ctx, c, want.Apps, &contents))
+	got := r.execute(ctx, p)
 	if err := readArgo(); err != nil || ctx.Err() != nil {
 		return nil, r.unreadable(ctx, err)
 	}
@@ -80,21 +82,16 @@ func (r *Reader) execute(ctx context.Context, p *plan) outcome {
 	for _, queries := range p.queries {
 		for _, q := range queries {
 			wg.Go(func() {
-				res := r.run(ctx, q)
+				res := r.answer(ctx, q)
 				mu.Lock()
 				defer mu.Unlock()
 				out.results[q] = res
 			})
 		}
 	}
-	// A list of all CRDs can run to a hundred megabytes, so these alone are read by name.
 	for name := range p.crds {
 		wg.Go(func() {
-			var crd object.Object
-			res, err := p.catalogue.find(crdKey(name).GroupKind(), "v1")
-			if err == nil {
-				crd, err = r.named(ctx, res, "", name)
-			}
+			crd, err := r.crd(ctx, p.catalogue, name)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {

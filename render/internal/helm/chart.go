@@ -28,11 +28,14 @@ const (
 	maxCached = 48 << 20
 )
 
-// Cache keeps loaded charts and parsed output between renders in one process. It is not safe for concurrent use.
+// Cache keeps loaded charts, parsed values and output between renders in one process. It is not safe for concurrent use.
 type Cache struct {
 	charts map[string]*Chart
-	parser parser
 	size   int
+	// objects holds parsed output and values parsed values, by their text. texts holds plain renders, by Release.id.
+	objects recent[[]object.Object]
+	values  recent[map[string]any]
+	texts   recent[map[string]string]
 }
 
 func (c *Cache) grow(size int) {
@@ -51,9 +54,11 @@ type Chart struct {
 	// The rest is worked out when first needed.
 	pinned       *chart.Chart
 	printSecrets []string
-	unstable     *bool
-	reads        map[string]*tmpl.Reads
-	schemas      schemas
+	// layers holds the values.yaml of the chart and its subcharts.
+	layers   map[*chart.Chart]*Layer
+	unstable *bool
+	reads    map[string]*tmpl.Reads
+	schemas  schemas
 	// residents holds the parsed templates, by what is switched on.
 	residents map[string]*tmpl.Resident
 	keys      map[keysAt][]string
@@ -117,7 +122,9 @@ func (c *Cache) load(digest string, load func() (*Chart, error)) (*Chart, error)
 		size += len(file.Data)
 	}
 	c.grow(4 * size)
-	loaded.digest, loaded.reads = digest, map[string]*tmpl.Reads{}
+	loaded.digest, loaded.reads, loaded.schemas = digest, map[string]*tmpl.Reads{}, schemas{}
+	loaded.layers, loaded.texts = map[*chart.Chart]*Layer{}, map[*chart.File]string{}
+	loaded.residents, loaded.keys = map[string]*tmpl.Resident{}, map[keysAt][]string{}
 	c.charts[digest] = loaded
 	return loaded, nil
 }

@@ -138,8 +138,8 @@ func chartPaths(in input) (paths []string) {
 func (r *Release) run(in input, run tmpl.Run) (map[string]string, error) {
 	id := fmt.Sprint(in.pinned, chartPaths(in))
 	if r.chart.residents[id] == nil {
-		if r.chart.residents == nil || len(r.chart.residents) == maxResidents {
-			r.chart.residents = map[string]*tmpl.Resident{}
+		if len(r.chart.residents) == maxResidents {
+			clear(r.chart.residents)
 		}
 		r.chart.residents[id] = tmpl.NewResident()
 	}

@@ -203,7 +203,7 @@ func curlyQuoted(text string) bool {
 
 func (p *proofreader) defaultOf(path object.Path) any {
 	for c, rest := range p.r.chart.defaults(path) {
-		if value, _ := object.At(c.Values, rest); p.r.defaults[c] != p.layer {
+		if value, _ := object.At(c.Values, rest); p.r.chart.layers[c] != p.layer {
 			return value
 		}
 	}

@@ -49,8 +49,8 @@ func (r *Release) knownKeys(path object.Path) []string {
 	id := keysAt{r.reads(), path.String()}
 	keys, known := r.chart.keys[id]
 	if !known {
-		if r.chart.keys == nil || len(r.chart.keys) == maxKnownKeys {
-			r.chart.keys = map[keysAt][]string{}
+		if len(r.chart.keys) == maxKnownKeys {
+			clear(r.chart.keys)
 		}
 		keys = r.findKeys(path)
 		r.chart.keys[id] = keys

@@ -16,12 +16,12 @@ import (
 func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, error) {
 	out, hooks := lab.Place{Namespace: r.options.Destination}, lab.Place{Namespace: r.options.Destination}
 	size := 0
-	defer func() { r.cache.parser.age(size) }()
+	defer func() { r.cache.objects.age(size) }()
 	add := func(name, text string, isTemplate bool) error {
 		if size += len(text); size > maxOutputBytes {
 			return fmt.Errorf("the chart prints more than the limit of %d MiB", maxOutputBytes>>20)
 		}
-		objects, err := r.cache.parser.parse(text, isTemplate)
+		objects, err := r.cache.parse(text, isTemplate)
 		for _, o := range objects {
 			switch events := o.Annotation("helm.sh/hook"); {
 			case err != nil:
@@ -55,9 +55,6 @@ func (r *Release) collect(c *chart.Chart, files map[string]string) ([]lab.Doc, e
 
 // text returns a file as the same string each time, as a CRD runs to megabytes.
 func (c *Chart) text(file *chart.File) string {
-	if c.texts == nil {
-		c.texts = map[*chart.File]string{}
-	}
 	if _, known := c.texts[file]; !known {
 		c.texts[file] = string(file.Data)
 	}
@@ -80,37 +77,9 @@ func (r *Release) printsHook(events string) bool {
 	return !r.options.SkipHooks
 }
 
-// parser turns output into objects. It keeps two generations of them: objects take ten times the memory of their text,
-// and those of a thousand apps would fill a child.
-type parser struct {
-	recent, older map[string][]object.Object
-	// size is the text in recent.
-	size int
-}
-
-// generationBytes is how much text a generation holds beyond that of one render.
-const generationBytes = 512 << 10
-
-// age is called after a render of so many bytes. It drops what no render of the last generation has used.
-func (p *parser) age(rendered int) {
-	if p.size > rendered+generationBytes {
-		*p = parser{older: p.recent}
-	}
-}
-
-func (p *parser) keep(text string, objects []object.Object) {
-	if p.recent == nil {
-		p.recent = map[string][]object.Object{}
-	}
-	p.recent[text], p.size = objects, p.size+len(text)
-}
-
 // parse remembers its results, as most of an experiment's output is the same as before.
-func (p *parser) parse(text string, isTemplate bool) ([]object.Object, error) {
-	if objects, ok := p.recent[text]; ok || strings.TrimSpace(text) == "" {
-		return objects, nil
-	} else if objects, ok := p.older[text]; ok {
-		p.keep(text, objects)
+func (c *Cache) parse(text string, isTemplate bool) ([]object.Object, error) {
+	if objects, ok := c.objects.get(text); ok || strings.TrimSpace(text) == "" {
 		return objects, nil
 	}
 	var docs []object.Document
@@ -134,6 +103,6 @@ func (p *parser) parse(text string, isTemplate bool) ([]object.Object, error) {
 			objects = append(objects, o)
 		}
 	}
-	p.keep(text, objects)
+	c.objects.put(text, objects, len(text))
 	return objects, nil
 }

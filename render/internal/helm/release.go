@@ -2,12 +2,13 @@ package helm
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 
@@ -30,12 +31,11 @@ type Release struct {
 	// NotChecked says what the render left out.
 	NotChecked []string
 
-	cache    *Cache
-	chart    *Chart
-	options  Options
-	caps     *chartutil.Capabilities
-	layers   []*Layer
-	defaults map[*chart.Chart]*Layer
+	cache   *Cache
+	chart   *Chart
+	options Options
+	caps    *chartutil.Capabilities
+	layers  []*Layer
 	// user is the layers merged, bare the chart's defaults, and merged the one over the other.
 	user, bare, merged map[string]any
 
@@ -76,9 +76,9 @@ func (c *Cache) NewRelease(of *Chart, options Options, layers []*Layer, budget *
 		return nil, fmt.Errorf("chart %s requires Kubernetes %s, and the cluster's version is taken to be %s", of.Name(), wanted, version)
 	}
 	r := &Release{cache: c, chart: of, options: options, caps: caps, layers: layers, budget: budget}
-	r.user, r.outcomes, r.defaults = map[string]any{}, map[string]lab.Outcome{}, map[*chart.Chart]*Layer{}
+	r.user, r.outcomes = map[string]any{}, map[string]lab.Outcome{}
 	for _, layer := range layers {
-		if r.user, err = layer.mergeInto(r.user); err != nil {
+		if r.user, err = layer.mergeInto(r.user, &c.values); err != nil {
 			return nil, err
 		}
 	}
@@ -144,7 +144,7 @@ func (r *Release) Steady() ([]lab.Doc, error) {
 // settle makes the render that experiments are compared with. It changes nothing if it fails.
 func (r *Release) settle(in input, pin *tmpl.Pin) error {
 	kept := in.with(in.values())
-	files, err := r.run(in, tmpl.Run{Pin: pin})
+	files, err := r.plainText(in, pin)
 	if err != nil {
 		return errors.New("the templates fail on some renders and not on others")
 	}
@@ -153,6 +153,40 @@ func (r *Release) settle(in input, pin *tmpl.Pin) error {
 		r.plain, r.files, r.pin, r.kept, r.merged = append([]lab.Doc{}, docs...), files, pin, kept, kept.values()
 	}
 	return err
+}
+
+// plainText runs the templates on the user's own values. It keeps their text, as a trace starts with the render that the inspection made.
+func (r *Release) plainText(in input, pin *tmpl.Pin) (map[string]string, error) {
+	if r.mayBeUnstable() {
+		return r.run(in, tmpl.Run{Pin: pin})
+	}
+	id := r.id()
+	if files, known := r.cache.texts.get(id); known {
+		return files, nil
+	}
+	files, err := r.run(in, tmpl.Run{})
+	if err == nil {
+		size := 0
+		for name, text := range files {
+			size += len(name) + len(text)
+		}
+		r.cache.texts.age(size)
+		r.cache.texts.put(id, files, size)
+	}
+	return files, err
+}
+
+// id is a digest of all that the templates are given.
+func (r *Release) id() string {
+	hash := sha256.New()
+	parts := []string{r.chart.digest, r.options.Name, r.options.Namespace, r.options.KubeVersion, strings.Join(r.options.APIVersions, "\x00")}
+	for _, l := range r.layers {
+		parts = append(parts, string(l.Text), l.Assign, fmt.Sprint(l.AsString, l.Content != nil), string(l.Content))
+	}
+	for _, part := range parts {
+		fmt.Fprint(hash, len(part), ":", part)
+	}
+	return string(hash.Sum(nil))
 }
 
 // Varied renders with the other answer of every unstable function.

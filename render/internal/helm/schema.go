@@ -65,9 +65,6 @@ func (s schemas) compile(text []byte) compiledSchema {
 // validate checks values against the schemas of a chart and its enabled subcharts.
 func (r *Release) validate(c *chart.Chart, values map[string]any, prefix object.Path) error {
 	if c.Schema != nil {
-		if r.chart.schemas == nil {
-			r.chart.schemas = schemas{}
-		}
 		compiled := r.chart.schemas.compile(c.Schema)
 		if compiled.err != nil {
 			return fmt.Errorf("values.schema.json of chart %s: %w", c.Name(), compiled.err)

@@ -92,7 +92,11 @@ func (l *Layer) Cause(values object.Path) rendered.Cause {
 }
 
 // mergeInto lays the layer over values with Helm's own parsers.
-func (l *Layer) mergeInto(values map[string]any) (map[string]any, error) {
+func (l *Layer) mergeInto(values map[string]any, read *recent[map[string]any]) (map[string]any, error) {
+	if known, ok := read.get(string(l.Text)); ok && l.Assign == "" {
+		l.values = known
+		return merge(values, known), nil
+	}
 	if err := l.checkText(); err != nil {
 		return nil, err
 	}
@@ -113,6 +117,8 @@ func (l *Layer) mergeInto(values map[string]any) (map[string]any, error) {
 		return nil, l.syntaxError(err)
 	}
 	l.values = parsed
+	read.age(len(l.Text))
+	read.put(string(l.Text), parsed, len(l.Text))
 	return merge(values, parsed), nil
 }
 
@@ -213,12 +219,12 @@ func (r *Release) Cause(values object.Path) rendered.Cause {
 
 // defaultsLayer returns a chart's values.yaml as a layer.
 func (r *Release) defaultsLayer(c *chart.Chart) *Layer {
-	if r.defaults[c] == nil {
+	if r.chart.layers[c] == nil {
 		text, _ := rawFile(c, "values.yaml")
 		where := r.chart.fileCause(c, "values.yaml")
-		r.defaults[c] = &Layer{Text: text, File: where.File, Repo: where.Repo, values: c.Values}
+		r.chart.layers[c] = &Layer{Text: text, File: where.File, Repo: where.Repo, values: c.Values}
 	}
-	return r.defaults[c]
+	return r.chart.layers[c]
 }
 
 func (c *Chart) fileCause(of *chart.Chart, file string) rendered.Cause {

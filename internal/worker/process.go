@@ -1,0 +1,151 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+type child struct {
+	conn
+	cmd    *exec.Cmd
+	pipe   *os.File
+	stderr *fatalLine
+	done   chan struct{}
+	killed atomic.Bool
+}
+
+func start(limits Limits) (*child, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// Our own pipe, since Wait would close one from StdoutPipe while the last reply is still being read.
+	replies, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childEnd.Close()
+	c := &child{cmd: exec.Command(program), pipe: replies, stderr: &fatalLine{}, done: make(chan struct{})}
+	// GOGC holds only until Serve: collecting while the packages start up would take a quarter of that time.
+	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, limits.Memory), "GOMAXPROCS=2", "GOGC=800", "GOTRACEBACK=none", "TZ=UTC"}
+	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = "/", childEnd, c.stderr
+	calls, err := c.cmd.StdinPipe()
+	if err == nil {
+		err = c.cmd.Start()
+	}
+	if err != nil {
+		_ = replies.Close()
+		return nil, err
+	}
+	c.conn = newConn(replies, calls)
+	go func() {
+		_ = c.cmd.Wait()
+		close(c.done)
+	}()
+	return c, nil
+}
+
+func (c *child) kill() {
+	c.killed.Store(true)
+	_ = c.cmd.Process.Kill()
+}
+
+func (c *child) stop() {
+	c.kill()
+	<-c.done
+	_ = c.pipe.Close()
+}
+
+func (c *child) exited() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// call returns the child's answer. An error means that the child is lost.
+func (c *child) call(ctx context.Context, next frame, host Handler, limits Limits) (frame, error) {
+	defer context.AfterFunc(ctx, c.kill)()
+	left, inAll, step := limits.Time, maxSteps*limits.Time, ""
+	for {
+		started, clock := time.Now(), time.AfterFunc(left, c.kill)
+		var got frame
+		var err error
+		if next.kind != frameTick {
+			err = c.write(next)
+		}
+		if err == nil {
+			got, err = c.read()
+		}
+		clock.Stop()
+		used := time.Since(started)
+		left, inAll = left-used, inAll-used
+		switch {
+		case err != nil:
+			outOfTime := c.killed.Load() && ctx.Err() == nil
+			return frame{}, &Stopped{step, outOfTime, c.death(ctx, limits)}
+		case got.kind == frameTick && inAll < 0:
+			return frame{}, &Stopped{OutOfTime: true, reason: tooSlow(limits.Time)}
+		case got.kind == frameTick:
+			next, left, step = got, limits.Time, string(got.body)
+		case got.kind == frameCall:
+			next = got.answer(host)
+		default:
+			return got, nil
+		}
+	}
+}
+
+// death words why a child ended, in place of its stack trace.
+func (c *child) death(ctx context.Context, limits Limits) error {
+	timedOut := c.killed.Load()
+	c.stop()
+	fatal := c.stderr.String()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case timedOut:
+		return fmt.Errorf("rendering was stopped after %s: the templates or values loop, or the chart needs a longer --render-timeout on this machine", limits.Time)
+	case strings.Contains(fatal, "stack"):
+		return errors.New("rendering was stopped by endless recursion in the templates or values")
+	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):
+		return fmt.Errorf("rendering was stopped at its limit of %d MiB of memory", limits.Memory>>20)
+	}
+	return fmt.Errorf("the render process ended unexpectedly (%s)", strings.TrimSuffix(c.cmd.ProcessState.String()+"; "+fatal, "; "))
+}
+
+// fatalLine keeps the first line in which Go's runtime says why it ends a process, and drops everything else.
+type fatalLine struct {
+	mu      sync.Mutex
+	partial string
+	line    string
+}
+
+func (f *fatalLine) Write(data []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for line := range strings.Lines(f.partial + string(data)) {
+		f.partial = ""
+		if !strings.HasSuffix(line, "\n") {
+			f.partial = line[:min(len(line), 200)]
+		} else if f.line == "" && (strings.HasPrefix(line, "fatal error:") || strings.HasPrefix(line, "runtime:") || strings.HasPrefix(line, "panic: runtime error")) {
+			f.line = strings.TrimSpace(line[:min(len(line), 200)])
+		}
+	}
+	return len(data), nil
+}
+
+func (f *fatalLine) String() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.line
+}
