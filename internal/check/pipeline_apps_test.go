@@ -22,6 +22,7 @@ func TestFindingApps(t *testing.T) {
 	with := func(more files) files { return merged(files{"m/a.yaml": settings("a", "x")}, more) }
 	leaf := argoApp("leaf", here+"path: m")
 	base := files{"base/kustomization.yaml": "resources: [leaf.yaml]", "base/leaf.yaml": leaf}
+	liveLeaf := "- " + strings.ReplaceAll(strings.TrimSpace(argoApp("old, uid: a", here+"path: m")), "\n", "\n  ") + "\n"
 	remote := with(files{"root.yaml": argoApp("root", "repoURL: "+otherURL+", path: apps")})
 	checkScenes(t, map[string]scene{
 		"self-managed": {files: with(files{"apps/root.yaml": argoApp("root", here+"path: apps"), "apps/leaf.yaml": leaf}),
@@ -44,7 +45,11 @@ func TestFindingApps(t *testing.T) {
 		"endless names that branch": {files: files{"root.yaml": argoApp("r", here+"path: c"),
 			"c/templates/a.yaml": argoApp("{{ .Release.Name }}x", here+"path: c") + "---\n" + argoApp("{{ .Release.Name }}y", here+"path: c")},
 			want: []string{"verdict error", "r in root.yaml:1 its Applications go on defining others"}},
-		"a list that mentions one": {files: with(files{"leaf.yaml": leaf, "play.yaml": "- k8s: {definition: {apiVersion: argoproj.io/v1alpha1, kind: Application}}"}), want: []string{"checked [leaf]"}},
+		"a snapshot": {files: with(files{"leaf.yaml": leaf, "live.yaml": "apiVersion: v1\ndriftlens:\n  formatVersion: 1\nkind: List\nitems:\n" + liveLeaf}), want: []string{"checked [leaf]"}},
+		"a dump of the cluster": {files: with(files{"leaf.yaml": leaf, "live.yaml": "apiVersion: v1\nkind: List\nitems:\n" + liveLeaf + "- {apiVersion: v1, kind: Pod, metadata: {name: a, uid: b}}"}),
+			want: []string{"checked [leaf]"}},
+		"an export of Applications": {files: with(files{"live.yaml": "apiVersion: v1\nkind: List\nitems:\n" + liveLeaf}), want: []string{"checked [old]"}},
+		"a list that mentions one":  {files: with(files{"leaf.yaml": leaf, "play.yaml": "- k8s: {definition: {apiVersion: argoproj.io/v1alpha1, kind: Application}}"}), want: []string{"checked [leaf]"}},
 		"a hydrator beside a kustomization": {files: with(files{"k/kustomization.yaml": "resources: [leaf.yaml]",
 			"k/leaf.yaml": strings.Replace(leaf, "source:\n   ", "sourceHydrator:\n    drySource:", 1)}), want: []string{"checked [leaf]"}},
 		"a cycle": {files: files{"a/b.yaml": argoApp("b", here+"path: b"), "b/a.yaml": argoApp("a", here+"path: a")},
