@@ -18,6 +18,10 @@ const memoryVariable = "DRIFTLENS_WORKER_MEMORY"
 // tickInterval is the most that a step's allowance of time falls short.
 const tickInterval = 50 * time.Millisecond
 
+// maxStack has room for the thousand nested includes that Helm allows, and ends a tpl that calls itself long before
+// the limit on memory would.
+const maxStack = 16 << 20
+
 // Parent is a child's line to the process that started it.
 type Parent struct {
 	conn   conn
@@ -62,7 +66,7 @@ func Serve(begin func(*Parent) Handler) {
 		return
 	}
 	limitMemory(uint64(memory))
-	debug.SetMaxStack(128 << 20)
+	debug.SetMaxStack(maxStack)
 	debug.SetMemoryLimit(memory / 2)
 	debug.SetGCPercent(300)
 	// A render leaves megabytes of garbage beside a tiny live heap, which would be collected several times in each.
