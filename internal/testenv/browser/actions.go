@@ -16,10 +16,6 @@ const (
 	Enter  = kb.Enter
 	TabKey = kb.Tab
 	Escape = kb.Escape
-	Down   = kb.ArrowDown
-	Left   = kb.ArrowLeft
-	Right  = kb.ArrowRight
-	Up     = kb.ArrowUp
 )
 
 // shown is JavaScript for the first visible element that matches.
