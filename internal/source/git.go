@@ -58,17 +58,14 @@ func misleadsGit(variable string) bool {
 func (e gitEnv) run(ctx context.Context, timeout time.Duration, args ...string) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cmd := e.command(limited, args...)
 	var stderr bytes.Buffer
 	stdout := gitOutput{stop: cancel}
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := cmd.Run()
+	err := runCaptured(e.command(limited, args...), &stdout, &stderr)
 	var exit *exec.ExitError
 	switch {
 	case stdout.err != nil:
 		return "", stdout.err
-	// An SSH control master or a credential cache may keep the pipes open.
-	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+	case err == nil:
 		return stdout.text.String(), nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// An index is parsed outside the limited child processes, so its nodes are bounded. A mark costs up to 400 bytes as YAML.
+// An index is parsed outside the limited child processes, so its nodes are bounded. A mark costs about 400 bytes as YAML.
 const (
 	maxJSONMarks = 4_000_000
 	maxYAMLMarks = 1_000_000
