@@ -119,7 +119,7 @@ func costlyCharts(t *testing.T) map[string]excess {
 		"large-folder":    {files: folder, want: "100 MiB"},
 		"fifo":            withValues("", "x").wanting("own.yaml.* not a regular file"),
 		"endless-jq":      {spec: `ignoreDifferences: [{kind: ConfigMap, jqPathExpressions: ["[range(1e9)]"]}]`, want: "jq expression .* does not end"},
-		"multiplying-jq":  {spec: `ignoreDifferences: [{kind: ConfigMap, jqPathExpressions: [".kind * 1e8"]}]`, want: `does not run the operator \*`},
+		"multiplying-jq":  {spec: `ignoreDifferences: [{kind: ConfigMap, jqPathExpressions: ['"a" * 1e8']}]`, want: "jq expression .* makes too much data"},
 	}
 }
 
