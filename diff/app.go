@@ -20,9 +20,9 @@ import (
 
 // The ways in which Argo CD compares.
 const (
-	ThreeWay        = "three-way"
-	StructuredMerge = "structured-merge"
-	ServerSide      = "server-side"
+	threeWay        = "three-way"
+	structuredMerge = "structured-merge"
+	serverSide      = "server-side"
 )
 
 const serverSideApply = "ServerSideApply=true"
@@ -52,8 +52,8 @@ func NewApp(a *app.Application, instance string, s Settings, schemas *Schemas) (
 	return out, nil
 }
 
-// UseDryRun makes the server-side comparison ask a real server for a forced server-side apply, in place of
-// the prediction. Secrets are never passed to it.
+// UseDryRun gives a way to ask a real server for a forced server-side apply. DryRun uses it, and so does the
+// server-side comparison in place of the prediction. Secrets are never passed to it.
 func (a *App) UseDryRun(run func(target object.Object) (object.Object, error)) { a.dryRun = run }
 
 // SetKubeVersion gives the cluster's version, such as "v1.34.3", where it is known and not merely assumed.
@@ -65,16 +65,21 @@ func (a *App) SetKubeVersion(text string) {
 	}
 }
 
-// Mode returns how Argo CD compares an object: ThreeWay, StructuredMerge or ServerSide.
-func (a *App) Mode(target object.Object) string {
+// ComparesServerSide reports whether Argo CD uses its server-side diff for the app.
+func (a *App) ComparesServerSide() bool {
+	return (a.settings.ServerSideDiff || a.app.CompareOption("ServerSideDiff=true")) && !a.app.CompareOption("ServerSideDiff=false")
+}
+
+// mode returns how Argo CD compares an object.
+func (a *App) mode(target object.Object) string {
 	switch {
-	case (a.settings.ServerSideDiff || a.app.CompareOption("ServerSideDiff=true")) && !a.app.CompareOption("ServerSideDiff=false"):
-		return ServerSide
+	case a.ComparesServerSide():
+		return serverSide
 	// An object's ServerSideApply=false changes how it is synced, but not how it is compared.
 	case slices.Contains(a.app.Spec.SyncPolicy.SyncOptions, serverSideApply) || target.Option(app.SyncOptions, serverSideApply):
-		return StructuredMerge
+		return structuredMerge
 	}
-	return ThreeWay
+	return threeWay
 }
 
 // endpoint returns the API that serves target. live, which may be nil, helps where the kind's CRD is missing.

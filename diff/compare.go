@@ -2,11 +2,9 @@ package diff
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/driftlens/driftlens/diff/internal/apiserver"
-	"github.com/driftlens/driftlens/diff/internal/kubectl"
 	"github.com/driftlens/driftlens/diff/internal/refusal"
 	"github.com/driftlens/driftlens/internal/object"
 )
@@ -61,7 +59,7 @@ func (a *App) changes(target, live object.Object, n normalizer) ([]object.Change
 	if err != nil {
 		return nil, err
 	}
-	run := engineRun{mode: a.Mode(target), kind: server.Kind, normalizer: n, aggregated: a.settings.compare.IgnoreAggregatedRoles,
+	run := engineRun{mode: a.mode(target), kind: server.Kind, normalizer: n, aggregated: a.settings.compare.IgnoreAggregatedRoles,
 		longWay: a.schemas.catalog.LongWay()}
 	whole := live
 	if target, live, err = n.withoutManaged(server.Kind, target, live); err != nil {
@@ -69,16 +67,16 @@ func (a *App) changes(target, live object.Object, n normalizer) ([]object.Change
 	}
 	sides := []*object.Object{&target, &live}
 	switch run.mode {
-	case ThreeWay:
+	case threeWay:
 		// They pass through this mode untouched, at a cost.
 		live = live.With(nil, "metadata", "managedFields")
-	case ServerSide:
+	case serverSide:
 		if run.dryRun, err = a.dryRunApply(server, canonical(target), whole); err != nil {
 			return nil, err
 		}
 		sides = append(sides, &run.dryRun)
 	}
-	if target.Key().IsCRD() && (run.mode != ThreeWay || live.Annotation(object.LastApplied) == "") && !n.readsValues() {
+	if target.Key().IsCRD() && (run.mode != threeWay || live.Annotation(object.LastApplied) == "") && !n.readsValues() {
 		withoutCommonSchema(sides...)
 	}
 	before, after, err := run.diff(target, live)
@@ -119,41 +117,6 @@ func diffFailure(err error, server apiserver.Endpoint, target object.Object) err
 		return refusedError(refusals)
 	}
 	return errors.New("the rendered object cannot be merged into the live one")
-}
-
-func (a *App) dryRunApply(server apiserver.Endpoint, target, live object.Object) (object.Object, error) {
-	if a.dryRun != nil && !target.Key().IsSecret() {
-		result, err := a.dryRun(target)
-		if refusals := Refusals(err, target); len(refusals) > 0 {
-			return nil, refusedError(refusals)
-		} else if err != nil {
-			return nil, fmt.Errorf("%w: the dry run failed: %w", ErrNotChecked, err)
-		}
-		return result, nil
-	}
-	outcome := attempt(server, target, live, apiserver.Endpoint.Apply)
-	if len(outcome.Refusals) > 0 {
-		return nil, refusedError(outcome.Refusals)
-	} else if outcome.Err != nil {
-		return nil, outcome.Err
-	}
-	return withAdmission(outcome.Stored, target, live), nil
-}
-
-// withAdmission repeats in a predicted dry run what admission webhooks did at the last sync. A value that only
-// Argo CD ever wrote, and that is not the one it applied, was changed on its way in.
-func withAdmission(predicted, target, live object.Object) object.Object {
-	applied := kubectl.LastApplied(live)
-	if applied == nil {
-		return predicted
-	}
-	for _, field := range ownedByArgoCDAlone(live) {
-		field = refusal.Named(field, live)
-		if sent, ok := applied.At(field).(string); ok && sent == target.At(field) && sent == predicted.At(field) && sent != live.At(field) {
-			predicted = with(predicted, field, live.At(field))
-		}
-	}
-	return predicted
 }
 
 // visibleChanges lists the differences that are not the server's or kubectl's own bookkeeping.

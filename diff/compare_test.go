@@ -162,10 +162,10 @@ func TestSummariseCRD(t *testing.T) {
 	after := sample("CRD", spec+"properties/backup = {type: object, properties: {a: {type: string}}}", spec+"properties/users",
 		spec+"properties/shards/items/properties/zone/type = integer", spec+"required = [engine, tier, size]",
 		spec+"properties/note/description = new", spec+"properties/size/minimum = 2",
-		"spec/versions/0/served = false", "spec/versions/0/storage = false", "spec/versions/1 = {name: v2, served: true, storage: true}", "spec/scope = Cluster")
+		"spec/versions/0/served = false", "spec/versions/0/storage = false", "spec/versions/1 = {name: v2, served: true, storage: true}")
 	field := func(path object.Path) []diff.CRDField { return []diff.CRDField{{Version: "v1", Path: path}} }
 	equal(t, "summary", object.Text(diff.SummariseCRD(storeCRD, after)), object.Text(diff.CRDChange{
-		VersionsAdded: []string{"v2"}, NoLongerServed: []string{"v1"}, OldStorage: "v1", NewStorage: "v2", OldScope: "Namespaced", NewScope: "Cluster",
+		VersionsAdded: []string{"v2"}, NoLongerServed: []string{"v1"}, OldStorage: "v1", NewStorage: "v2",
 		Added: field(object.Field("spec", "backup")), Removed: field(object.Field("spec", "users")), Required: field(object.Field("spec", "tier")),
 		Retyped: field(object.Field("spec", "shards").Index(0).Child("zone")), Descriptions: 1, Other: 1,
 	}))

@@ -10,9 +10,8 @@ import (
 // CRDChange sums up what a change to a CRD means for its custom resources.
 type CRDChange struct {
 	VersionsAdded, VersionsRemoved, NoLongerServed []string
-	// OldStorage and NewStorage are set only where the storage version changes; likewise the scopes.
+	// OldStorage and NewStorage are set only where the storage version changes.
 	OldStorage, NewStorage string
-	OldScope, NewScope     string
 	// The fields are those of the versions that both CRDs have. Of a subtree, only the top is listed.
 	Added, Removed, Retyped, Required []CRDField
 	// Descriptions counts the fields of which only the description changes.
@@ -52,9 +51,6 @@ func SummariseCRD(before, after object.Object) CRDChange {
 	}
 	if from, to := storageVersion(before), storageVersion(after); from != to {
 		c.OldStorage, c.NewStorage = from, to
-	}
-	if from, to := before.Str("spec", "scope"), after.Str("spec", "scope"); from != to {
-		c.OldScope, c.NewScope = from, to
 	}
 	return c
 }

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"maps"
 
 	engine "github.com/argoproj/gitops-engine/pkg/diff"
 	enginescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
@@ -34,10 +33,10 @@ func (r engineRun) diff(target, live object.Object) (normalizedLive, predicted o
 	}
 	options := []engine.Option{
 		engine.WithLogr(logr.Discard()), engine.WithNormalizer(r), engine.WithManager(apiserver.Manager),
-		engine.IgnoreAggregatedRoles(r.aggregated), engine.WithStructuredMergeDiff(r.mode == StructuredMerge),
-		engine.WithServerSideDiff(r.mode == ServerSide), engine.WithServerSideDryRunner(r),
+		engine.IgnoreAggregatedRoles(r.aggregated), engine.WithStructuredMergeDiff(r.mode == structuredMerge),
+		engine.WithServerSideDiff(r.mode == serverSide), engine.WithServerSideDryRunner(r),
 	}
-	if r.mode != ThreeWay {
+	if r.mode != threeWay {
 		parser, err := r.kind.Parser()
 		if err != nil {
 			return nil, nil, err
@@ -94,68 +93,6 @@ func canonical(o object.Object) (out object.Object) {
 	}
 	if out, err = object.FromJSON(result.PredictedLive); err != nil {
 		return o
-	}
-	return out
-}
-
-// withoutCommonSchema takes the properties that all the CRDs agree on out of their schemas. Those cannot bear on
-// a verdict, and the engine would encode and decode each of them several times.
-func withoutCommonSchema(crds ...*object.Object) {
-	for i := range (*crds[0]).List("spec", "versions") {
-		path := object.Field("spec", "versions").Index(i).Child("schema", "openAPIV3Schema")
-		schemas := make([]object.Object, len(crds))
-		for j, crd := range crds {
-			if schemas[j], _ = crd.At(path).(map[string]any); schemas[j] == nil {
-				return
-			}
-		}
-		dropCommon(schemas)
-		for j, crd := range crds {
-			*crd = with(*crd, path, map[string]any(schemas[j]))
-		}
-	}
-}
-
-// dropCommon replaces each of the schemas by a copy without the properties that are equal in all.
-func dropCommon(schemas []object.Object) {
-	if items := children(schemas, "items"); items != nil {
-		dropCommon(items)
-		for i := range schemas {
-			schemas[i] = schemas[i].With(map[string]any(items[i]), "items")
-		}
-	}
-	properties := children(schemas, "properties")
-	if properties == nil {
-		return
-	}
-	for i := range properties {
-		properties[i] = maps.Clone(properties[i])
-		schemas[i] = schemas[i].With(map[string]any(properties[i]), "properties")
-	}
-	for name := range properties[0] {
-		same := children(properties, name)
-		equal := true
-		for _, other := range same {
-			equal = equal && object.Equal(same[0], other)
-		}
-		if !equal {
-			dropCommon(same)
-		}
-		for i := range same {
-			if properties[i][name] = map[string]any(same[i]); equal {
-				delete(properties[i], name)
-			}
-		}
-	}
-}
-
-// children returns the map under key in each parent, or nil unless all have one.
-func children(parents []object.Object, key string) []object.Object {
-	out := make([]object.Object, len(parents))
-	for i, parent := range parents {
-		if out[i] = parent.Map(key); out[i] == nil {
-			return nil
-		}
 	}
 	return out
 }

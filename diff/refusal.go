@@ -8,7 +8,7 @@ import (
 	"github.com/driftlens/driftlens/internal/object"
 )
 
-// The reasons for a Refusal.
+// The reasons for a Refusal. One more, "not-served", is for an API version.
 const (
 	Immutable    = refusal.Immutable
 	Invalid      = refusal.Invalid
@@ -16,7 +16,6 @@ const (
 	WrongType    = refusal.WrongType
 	TooLarge     = refusal.TooLarge
 	DuplicateKey = refusal.DuplicateKey
-	NotServed    = refusal.NotServed
 )
 
 // Refusal is one reason why the API server, or kubectl before it, turns an object down.
@@ -28,9 +27,9 @@ type Refusal struct {
 	Message string
 }
 
-// Refusals reads a real server's error. It returns nil for one that is not about the object's content,
+// serverRefusals reads a real server's error. It returns nil for one that is not about the object's content,
 // such as a missing right or namespace.
-func Refusals(err error, target object.Object) []Refusal {
+func serverRefusals(err error, target object.Object) []Refusal {
 	if err == nil || !refusal.AboutContent(err) {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,8 +25,9 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "seed of the random edits")
-	series = flag.Int("series", 6, "series of random edits for each kind")
+	seed    = flag.Uint64("seed", 1, "seed of the random edits")
+	series  = flag.Int("series", 6, "series of random edits for each kind")
+	openAPI = flag.Bool("openapi", false, "let kubectl patch the random edits by the server's OpenAPI")
 )
 
 // server is a real API server, written to by the real kubectl.
@@ -168,12 +170,15 @@ func TestAgainstRealServer(t *testing.T) {
 	})
 	t.Run("random edits", s.randomEdits)
 	t.Run("dry run", s.dryRuns)
+	t.Run("dry run of a sync", s.dryRunsOfSyncs)
 }
 
 func (s server) randomEdits(t *testing.T) {
 	random := rand.New(rand.NewPCG(*seed, 0))
 	var stored, refused int
-	for p, plan := range [][]way{{clientSide, clientSide, clientSide, serverSide}, {serverSide, serverSide, clientSide, replacing}} {
+	// kubectl parses the server's OpenAPI anew for each patch, which is nine tenths of its time. The faults take that way.
+	quick := way{clientSide.application, []string{"apply", "--openapi-patch=" + strconv.FormatBool(*openAPI)}}
+	for p, plan := range [][]way{{quick, quick, quick, serverSide}, {serverSide, serverSide, quick, replacing}} {
 		for round, way := range plan {
 			var renders []object.Object
 			for k, o := range append([]object.Object{storeCRD}, samples()...) {
@@ -236,10 +241,8 @@ func mutate(random *rand.Rand, o object.Object) object.Object {
 	return object.With(map[string]any(o), path, value).(map[string]any)
 }
 
-// dryRuns holds the offline server-side diff, and the reading of refusals, against real dry runs.
-func (s server) dryRuns(t *testing.T) {
-	offline, online := newApp(t, modes[2].application), newApp(t, modes[2].application)
-	online.UseDryRun(func(target object.Object) (object.Object, error) {
+func (s server) dryRun(t *testing.T) func(object.Object) (object.Object, error) {
+	return func(target object.Object) (object.Object, error) {
 		equal(t, "a Secret is sent", target.Key().IsSecret(), false)
 		result, err := s.resource(target).Apply(t.Context(), target.Name(), &unstructured.Unstructured{Object: target},
 			metav1.ApplyOptions{FieldManager: "argocd-controller", Force: true, DryRun: []string{metav1.DryRunAll}})
@@ -247,7 +250,42 @@ func (s server) dryRuns(t *testing.T) {
 			return nil, err
 		}
 		return result.Object, nil
-	})
+	}
+}
+
+// dryRunsOfSyncs has syncs that pass although their dry runs do not, and one that only the server knows to fail.
+func (s server) dryRunsOfSyncs(t *testing.T) {
+	const respecting = `spec: {syncPolicy: {syncOptions: [RespectIgnoreDifferences=true]},
+  ignoreDifferences: [{group: apps, kind: StatefulSet, jsonPointers: [/spec/volumeClaimTemplates]}]}`
+	binding := parse(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: default}, roleRef: {kind: Role, name: a}}`)
+	for i, test := range []struct {
+		application  string
+		first        object.Object
+		change, want string
+	}{
+		{respecting, sample("StatefulSet"), "spec/volumeClaimTemplates/0/spec/resources/requests/storage = 2Gi", ""},
+		{`{}`, sample("Deployment", "~/livenessProbe = {tcpSocket: {port: 1}}"), "~/livenessProbe = {exec: {command: [a]}}", ""},
+		{`{}`, binding, "roleRef/name = b", ""},
+		{`{}`, sample("Deployment"), "~/fsGroup = 1", ""},
+		{`{}`, sample("Store"), "spec/size = 0", "invalid:spec.size"},
+	} {
+		a, first := newAppWith(t, diff.Settings{}, cache.Schemas(nil), test.application), isolated(test.first, fmt.Sprintf("sync-%d", i))
+		a.UseDryRun(s.dryRun(t))
+		s.write(t, []object.Object{first}, clientSide.args...)
+		target, live := edit(first, test.change), s.get(t, first)
+		mustSync(t, a, target, live)
+		if _, err := s.dryRun(t)(target); err == nil {
+			t.Errorf("%s: the dry run passes", test.change)
+		}
+		got, err := a.DryRun(target, live)
+		equal(t, test.change, fmt.Sprint(refusals(got), err), test.want+"<nil>")
+	}
+}
+
+// dryRuns holds the offline server-side diff, and the reading of refusals, against real dry runs.
+func (s server) dryRuns(t *testing.T) {
+	offline, online := newApp(t, modes[2].application), newApp(t, modes[2].application)
+	online.UseDryRun(s.dryRun(t))
 	var targets, firsts []object.Object
 	for i, f := range faults() {
 		id := fmt.Sprintf("dry-%d", i)

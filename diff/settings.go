@@ -16,14 +16,15 @@ import (
 // Settings are argocd-cm's. The zero value is Argo CD 3's defaults.
 type Settings struct {
 	// Tracking is "label", "annotation", "annotation+label", or "" where argocd-cm does not say.
-	Tracking                 string
-	LabelKey, InstallationID string
+	Tracking string
+	LabelKey string
 	// KustomizeBuildOptions is nil where the key is absent.
 	KustomizeBuildOptions *string
 	// ServerSideDiff is the controller-wide default. Argo CD keeps it in argocd-cmd-params-cm.
 	ServerSideDiff  bool
 	MaskAnnotations []string
 
+	installationID         string
 	rules                  []ignore.Rule
 	knownTypes             map[object.GroupKind][]ignore.KnownType
 	compare                compareOptions
@@ -61,7 +62,7 @@ func ParseSettings(argocdCM object.Object) (Settings, error) {
 	s := Settings{
 		Tracking:       data["application.resourceTrackingMethod"],
 		LabelKey:       data["application.instanceLabelKey"],
-		InstallationID: data["installationID"],
+		installationID: data["installationID"],
 		ServerSideDiff: data["controller.diff.server.side"] == "true",
 	}
 	if !slices.Contains([]string{"", trackLabel, trackAnnotation, trackBoth}, s.Tracking) {
@@ -78,7 +79,7 @@ func ParseSettings(argocdCM object.Object) (Settings, error) {
 		unmarshal(data["resource.inclusions"], "resource.inclusions", &s.inclusions),
 		s.customize(data))
 	if err != nil {
-		return Settings{}, fmt.Errorf("argocd-cm: %w", err)
+		return Settings{}, err
 	}
 	return s, nil
 }

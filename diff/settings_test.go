@@ -20,9 +20,9 @@ func settings(t *testing.T, data string) diff.Settings {
 }
 
 func TestParseSettings(t *testing.T) {
-	s := settings(t, `application.resourceTrackingMethod: label, application.instanceLabelKey: k, installationID: i,
+	s := settings(t, `application.resourceTrackingMethod: label, application.instanceLabelKey: k,
   kustomize.buildOptions: "", resource.sensitive.mask.annotations: "a, b", resource.customizations.health.a_B: "lua: ["`)
-	equal(t, "settings", fmt.Sprint(s.Tracking, s.LabelKey, s.InstallationID, s.MaskAnnotations), "labelki[a b]")
+	equal(t, "settings", fmt.Sprint(s.Tracking, s.LabelKey, s.MaskAnnotations), "labelk[a b]")
 	equal(t, "empty build options", s.KustomizeBuildOptions != nil, true)
 	equal(t, "absent build options", settings(t, "").KustomizeBuildOptions, nil)
 	for data, want := range map[string]string{
@@ -107,7 +107,7 @@ func TestTracking(t *testing.T) {
 		equal(t, "inferred", diff.InferTracking(diff.Settings{}, "shop", []object.Object{live, storeCRD, nil}), method)
 		equal(t, "inferred for another app", diff.InferTracking(diff.Settings{}, "other", []object.Object{live}), "")
 	}
-	a := newAppWith(t, diff.Settings{InstallationID: "blue"}, cache.Schemas(nil), `{}`)
+	a := newAppWith(t, settings(t, "installationID: blue"), cache.Schemas(nil), `{}`)
 	role := a.Track(sample("ClusterRole"))
 	equal(t, "cluster-scoped", role.Annotation(object.TrackingID), "shop:rbac.authorization.k8s.io/ClusterRole:default/x")
 	equal(t, "own installation", a.Owner(role), "shop")

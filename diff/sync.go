@@ -78,7 +78,7 @@ func (a *App) unserved(target object.Object) []Refusal {
 	} else if !a.schemas.catalog.Unserved(gvk, a.minor) {
 		return nil
 	}
-	return []Refusal{{NotServed, object.Field("apiVersion"), fmt.Sprintf("%s is not served as %s by %s", gvk.Kind, target.Str("apiVersion"), by)}}
+	return []Refusal{{refusal.NotServed, object.Field("apiVersion"), fmt.Sprintf("%s is not served as %s by %s", gvk.Kind, target.Str("apiVersion"), by)}}
 }
 
 // send picks the request that Argo CD makes.

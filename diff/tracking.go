@@ -29,8 +29,8 @@ func (a *App) Track(target object.Object) object.Object {
 	}
 	id := a.instance + ":" + key.Group + "/" + key.Kind + ":" + cmp.Or(key.Namespace, a.app.Spec.Destination.Namespace) + "/" + key.Name
 	target = mark(target, "annotations", object.TrackingID, id).With(nil, "metadata", "annotations", installationID)
-	if a.settings.InstallationID != "" {
-		target = mark(target, "annotations", installationID, a.settings.InstallationID)
+	if a.settings.installationID != "" {
+		target = mark(target, "annotations", installationID, a.settings.installationID)
 	}
 	if a.settings.Tracking == trackBoth {
 		target = mark(target, "labels", a.settings.labelKey(), shortLabel(a.instance))
@@ -58,7 +58,7 @@ func (a *App) Owner(live object.Object) string {
 	if a.settings.Tracking == trackLabel {
 		return live.Label(a.settings.labelKey())
 	}
-	if live.Annotation(installationID) != a.settings.InstallationID {
+	if live.Annotation(installationID) != a.settings.installationID {
 		return ""
 	}
 	return annotatedOwner(live)

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/driftlens/driftlens/diff"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/internal/rendered"
@@ -57,7 +56,7 @@ func (p *Pass) drifts(r *plan.Resource) []drift {
 		case change.Old != nil && len(owners) > 0:
 			d.admission = true
 		}
-		if d.admission && p.Diff.Mode(r.Target) == diff.ServerSide {
+		if d.admission && p.Diff.ComparesServerSide() {
 			continue // That diff goes through the webhook too.
 		}
 		i := slices.IndexFunc(out, func(o drift) bool { return o.writer.Name == d.writer.Name && o.admission == d.admission })

@@ -24,7 +24,7 @@ func (p *Pass) Fights(r *plan.Resource, field object.Path, value any, manager st
 		return false
 	}
 	written := object.Object(object.With(map[string]any(r.Outcome.Stored), field, value).(map[string]any))
-	if p.Diff.Mode(r.Target) == diff.ServerSide {
+	if p.Diff.ComparesServerSide() {
 		// Beside the annotation, the write would pass for a webhook's, which that diff repeats.
 		written = written.With(nil, "metadata", "annotations", object.LastApplied)
 	}

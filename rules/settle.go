@@ -166,7 +166,7 @@ func (p *Pass) serverSideDiffFix() Fix {
 
 // curedByServerSideDiff tries it, as for some faults it changes nothing and for others it makes the app Unknown.
 func (p *Pass) curedByServerSideDiff(r *plan.Resource) bool {
-	if p.Diff.Mode(r.Target) == diff.ServerSide || p.CompareOption("ServerSideDiff=false") {
+	if p.Diff.ComparesServerSide() || p.CompareOption("ServerSideDiff=false") {
 		return false
 	}
 	changed := *p.Application

@@ -121,7 +121,7 @@ func (m *Masker) learn(o object.Object, field object.Path) {
 	}
 }
 
-// Literals returns the app's secret strings, and Fields where they stand outside Secrets' own data.
+// Literals returns the app's secret strings.
 func (m *Masker) Literals() []string { return m.literals }
 
 // Fields returns the secret fields of one of the app's objects.

@@ -124,8 +124,8 @@ func (w *World) Place(o rendered.Object, state *live.State) (object.Key, *render
 	return key, &o
 }
 
-// Tracked returns the live objects whose tracking label or annotation names the app.
-func (w *World) Tracked(state *live.State, instance, labelKey string) []object.Object {
+// trackedBy returns the live objects whose tracking label or annotation names the app.
+func (w *World) trackedBy(state *live.State, instance, labelKey string) []object.Object {
 	w.tracked.once.Do(func() {
 		w.tracked.byApp = map[string][]object.Object{}
 		for _, o := range state.All() {

@@ -66,12 +66,12 @@ type slimCRD struct {
 	full map[string]object.Object
 }
 
-// EditSchemas returns the CRD with the schema of each version replaced.
-func EditSchemas(crd object.Object, edit func(i int, schema object.Object) object.Object) object.Object {
+// editSchemas returns the CRD with the schema of each version replaced.
+func editSchemas(crd object.Object, edit func(schema object.Object) object.Object) object.Object {
 	for i, version := range crd.Maps("spec", "versions") {
 		if schema := version.Map("schema", "openAPIV3Schema"); schema != nil {
 			path := object.Field("spec", "versions").Index(i).Child("schema", "openAPIV3Schema")
-			crd = object.With(map[string]any(crd), path, map[string]any(edit(i, schema))).(map[string]any)
+			crd = object.With(map[string]any(crd), path, map[string]any(edit(schema))).(map[string]any)
 		}
 	}
 	return crd
@@ -79,7 +79,7 @@ func EditSchemas(crd object.Object, edit func(i int, schema object.Object) objec
 
 // deflate puts the stand-ins in. A schema that does not decode stays, for the server to refuse.
 func (s *slimCRD) deflate(crd object.Object, rendered bool) object.Object {
-	return EditSchemas(crd, func(_ int, schema object.Object) object.Object {
+	return editSchemas(crd, func(schema object.Object) object.Object {
 		if rendered {
 			parsed, err := s.catalog.schema(schema)
 			if err != nil {
@@ -99,7 +99,7 @@ func (s *slimCRD) deflate(crd object.Object, rendered bool) object.Object {
 }
 
 func (s *slimCRD) inflate(crd object.Object) object.Object {
-	return EditSchemas(crd, func(_ int, schema object.Object) object.Object {
+	return editSchemas(crd, func(schema object.Object) object.Object {
 		if full, ok := s.full[schema.Str("title")]; ok {
 			return full
 		}
