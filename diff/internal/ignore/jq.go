@@ -19,12 +19,12 @@ const (
 	budgetVariable = "$__budget"
 )
 
-// prelude holds what operators are rewritten to. _place is the left side of an assignment.
-const prelude = `
-def _times(l; r): r as $r | l as $l | _pay($__budget; "*"; $l; $r) | $l * $r;
-def _minus(l; r): r as $r | l as $l | _pay($__budget; "-"; $l; $r) | $l - $r;
-def _place(p): path(p) as $p | _pay($__budget; "setpath"; $p) | getpath($p);
-`
+// What operators are rewritten to. _place is the left side of an assignment.
+const (
+	defineTimes = `def _times(l; r): r as $r | l as $l | _pay($__budget; "*"; $l; $r) | $l * $r;`
+	defineMinus = `def _minus(l; r): r as $r | l as $l | _pay($__budget; "-"; $l; $r) | $l - $r;`
+	definePlace = `def _place(p): path(p) as $p | _pay($__budget; "setpath"; $p) | getpath($p);`
+)
 
 var (
 	// selecting lists the usual functions that make nothing, so that there is no need to weigh their results.
@@ -51,7 +51,7 @@ func compile(expression string) (*gojq.Code, error) {
 	if err := m.walk(reflect.ValueOf(parsed)); err != nil {
 		return nil, err
 	}
-	definitions, err := gojq.Parse(prelude + strings.Join(m.guards, "\n") + " .")
+	definitions, err := gojq.Parse(strings.Join(m.definitions, " ") + " .")
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func guard(name string, arity int) string {
 	case "sub/3", "gsub/3":
 		params, body = "$a; b; $c", `_pay($__budget; %q; $a; $c) | `+replace+`; $c)`
 	case "pick/1":
-		return `def _raw(a): pick(a); def pick(a): _raw(_place(a));`
+		return definePlace + `def _raw(a): pick(a); def pick(a): _raw(_place(a));`
 	case "fromstream/1":
 		params, body = "a", `_raw(a | _pay($__budget; %q))`
 	default:
@@ -91,8 +91,14 @@ func guard(name string, arity int) string {
 	return fmt.Sprintf("def _raw(%[2]s): %[1]s(%[2]s); def %[1]s(%[3]s): %[4]s;", name, filters, params, fmt.Sprintf(body, name))
 }
 
-// meter rewrites a syntax tree, and gathers the guards that it needs.
-type meter struct{ guards []string }
+// meter rewrites a syntax tree, and gathers the definitions that it then needs.
+type meter struct{ definitions []string }
+
+func (m *meter) need(definition string) {
+	if definition != "" && !slices.Contains(m.definitions, definition) {
+		m.definitions = append(m.definitions, definition)
+	}
+}
 
 // walk goes from the leaves up. gojq has no visitor.
 func (m *meter) walk(v reflect.Value) (err error) {
@@ -126,9 +132,7 @@ func (m *meter) rewrite(node any) error {
 		if strings.HasPrefix(n.Name, "_") {
 			return fmt.Errorf("the name %s is reserved", n.Name)
 		}
-		if definition := guard(n.Name, len(n.Args)); definition != "" && !slices.Contains(m.guards, definition) {
-			m.guards = append(m.guards, definition)
-		}
+		m.need(guard(n.Name, len(n.Args)))
 		if slices.Contains(looping, n.Name) {
 			for i, arg := range n.Args {
 				n.Args[i] = framed(arg)
@@ -150,7 +154,7 @@ func (m *meter) rewrite(node any) error {
 			n.KeyQuery = then(n.KeyQuery, pay("key"))
 		}
 	case *gojq.Query:
-		if metered := operation(n.Left, n.Op, n.Right); metered != nil {
+		if metered := m.operation(n.Left, n.Op, n.Right); metered != nil {
 			*n = gojq.Query{FuncDefs: n.FuncDefs, Term: metered.Term}
 		}
 	case *gojq.Term:
@@ -160,24 +164,27 @@ func (m *meter) rewrite(node any) error {
 }
 
 // operation returns an operator's metered form, or nil if it makes nothing.
-func operation(left *gojq.Query, op gojq.Operator, right *gojq.Query) *gojq.Query {
+func (m *meter) operation(left *gojq.Query, op gojq.Operator, right *gojq.Query) *gojq.Query {
 	update := func(op gojq.Operator) *gojq.Query {
 		const operand = "$__operand"
 		value := &gojq.Query{Left: &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}}, Op: op, Right: call(operand)}
 		if op != gojq.OpAlt {
-			value = operation(value.Left, op, value.Right)
+			value = m.operation(value.Left, op, value.Right)
 		}
-		bound := &gojq.Query{Left: right, Patterns: []*gojq.Pattern{{Name: operand}}, Op: gojq.OpPipe, Right: operation(left, gojq.OpModify, value)}
+		bound := &gojq.Query{Left: right, Patterns: []*gojq.Pattern{{Name: operand}}, Op: gojq.OpPipe, Right: m.operation(left, gojq.OpModify, value)}
 		return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: bound}}
 	}
 	switch op {
 	case gojq.OpAdd, gojq.OpDiv, gojq.OpMod:
 		return then(&gojq.Query{Left: left, Op: op, Right: right}, pay("made"))
 	case gojq.OpSub:
+		m.need(defineMinus)
 		return then(call("_minus", left, right), pay("made"))
 	case gojq.OpMul:
+		m.need(defineTimes)
 		return then(call("_times", left, right), pay("made"))
 	case gojq.OpAssign, gojq.OpModify:
+		m.need(definePlace)
 		return then(&gojq.Query{Left: call("_place", left), Op: op, Right: right}, pay("made"))
 	case gojq.OpUpdateAdd:
 		return update(gojq.OpAdd)
