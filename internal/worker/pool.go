@@ -96,19 +96,28 @@ func (p *Pool) inTurn(ctx context.Context, call frame, host Handler) (frame, err
 		affinity = &Affinity{}
 	}
 	c, err := p.take(affinity.last.Load())
-	if err != nil {
-		return frame{}, fmt.Errorf("cannot start a render process: %w", err)
+	for err == nil {
+		affinity.last.Store(c)
+		answer, death := c.call(ctx, call, host, p.limits)
+		wasUsed := c.used
+		p.release(c, death)
+		// What earlier calls left in the child must not fail this one.
+		if !wasUsed || !errors.As(death, new(outOfMemory)) {
+			return answer, death
+		}
+		c, err = start(p.limits)
 	}
-	affinity.last.Store(c)
-	answer, err := c.call(ctx, call, host, p.limits)
-	if err != nil || c.killed.Load() {
+	return frame{}, fmt.Errorf("cannot start a render process: %w", err)
+}
+
+func (p *Pool) release(c *child, death error) {
+	if death != nil || c.killed.Load() {
 		c.stop()
-		return answer, err
+		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, c)
-	return answer, nil
+	c.used, p.idle = true, append(p.idle, c)
 }
 
 // take returns the wanted child if that is idle, else another, else a new one.

@@ -19,6 +19,8 @@ type child struct {
 	stderr *fatalLine
 	done   chan struct{}
 	killed atomic.Bool
+	// used is set once it has answered a call.
+	used bool
 }
 
 func start(limits Limits) (*child, error) {
@@ -118,7 +120,7 @@ func (c *child) death(ctx context.Context, limits Limits) error {
 	case strings.Contains(fatal, "stack"):
 		return errors.New("rendering was stopped by endless recursion in the templates or values")
 	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):
-		return fmt.Errorf("rendering was stopped at its limit of %d MiB of memory", limits.Memory>>20)
+		return outOfMemory(limits.Memory)
 	}
 	return fmt.Errorf("the render process ended unexpectedly (%s)", strings.TrimSuffix(c.cmd.ProcessState.String()+"; "+fatal, "; "))
 }

@@ -32,6 +32,13 @@ func IsOutOfTime(err error) bool {
 	return ok && stopped.OutOfTime
 }
 
+// outOfMemory is the reason why a child died at its limit of so many bytes.
+type outOfMemory int64
+
+func (limit outOfMemory) Error() string {
+	return fmt.Sprintf("rendering was stopped at its limit of %d MiB of memory", limit>>20)
+}
+
 // Step is Tick with a name, by which the parent can tell what the child died of.
 func (p *Parent) Step(name string) { _ = p.conn.write(frame{kind: frameTick, body: []byte(name)}) }
 

@@ -13,6 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	Serve(func(parent *Parent) Handler {
+		var hoard [][]byte
 		return func(method string, _ func(any) error) (any, error) {
 			switch method {
 			case "environment":
@@ -30,6 +31,9 @@ func TestMain(m *testing.M) {
 				}
 				time.Sleep(time.Minute)
 				runtime.KeepAlive(kept)
+			case "hoard":
+				hoard = append(hoard, []byte(strings.Repeat("x", 64<<20)))
+				return len(hoard), nil
 			case "recursion":
 				return recurse(0), nil
 			case "loop":
@@ -126,5 +130,15 @@ func TestCallsStayWithTheChildThatIsWarm(t *testing.T) {
 	}
 	if got := id(affinity.In(t.Context()), func() {}); got != inner || inner == outer {
 		t.Errorf("a call with an affinity went to %d, and not to %d", got, inner)
+	}
+}
+
+func TestEarlierCallsDoNotUseUpTheMemoryOfALaterOne(t *testing.T) {
+	pool := NewPool(1, Limits{Time: time.Hour, Memory: 384 << 20})
+	defer pool.Close()
+	for i := range 8 {
+		if err := pool.Call(t.Context(), "hoard", nil, new(int), nil); err != nil {
+			t.Fatalf("call %d: %v", i, err)
+		}
 	}
 }

@@ -155,6 +155,9 @@ func (r *Release) settle(in input, pin *tmpl.Pin) error {
 	return err
 }
 
+// maxKeptText keeps an outsize render from taking the memory of the next app's.
+const maxKeptText = 4 << 20
+
 // plainText runs the templates on the user's own values. It keeps their text, as a trace starts with the render that the inspection made.
 func (r *Release) plainText(in input, pin *tmpl.Pin) (map[string]string, error) {
 	if r.mayBeUnstable() {
@@ -165,11 +168,11 @@ func (r *Release) plainText(in input, pin *tmpl.Pin) (map[string]string, error) 
 		return files, nil
 	}
 	files, err := r.run(in, tmpl.Run{})
-	if err == nil {
-		size := 0
-		for name, text := range files {
-			size += len(name) + len(text)
-		}
+	size := 0
+	for name, text := range files {
+		size += len(name) + len(text)
+	}
+	if err == nil && size <= maxKeptText {
 		r.cache.texts.age(size)
 		r.cache.texts.put(id, files, size)
 	}
