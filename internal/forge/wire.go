@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"github.com/driftlens/driftlens/internal/trust"
 )
 
 const (
@@ -33,19 +33,12 @@ type wire struct {
 }
 
 func newWire(root *url.URL, caFile string) (wire, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 8}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return wire{}, fmt.Errorf("caFile: %w", err)
-		}
-		system, _ := x509.SystemCertPool()
-		pool := cmp.Or(system, x509.NewCertPool())
-		if !pool.AppendCertsFromPEM(pem) {
-			return wire{}, fmt.Errorf("caFile: %s holds no certificate", caFile)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
+	roots, err := trust.Roots(caFile)
+	if err != nil {
+		return wire{}, fmt.Errorf("caFile: %w", err)
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 8,
+		TLSClientConfig: &tls.Config{RootCAs: roots}}
 	return wire{root: root, transport: transport, timeout: callTimeout}, nil
 }
 

@@ -23,21 +23,15 @@ import (
 func testFaults(t *testing.T, next http.Handler, parts []string, read func(t *testing.T, s *Session, url string) error) {
 	faults.Each(t, parts, func(t *testing.T, fault faults.Fault, part string, lasting bool) {
 		proxy, options := faults.NewProxy(t, next), Options{CacheDir: t.TempDir()}
-		var err error
-		// On a busy machine the patience may end before the spoilt request is reached, which would prove nothing.
-		for wait, met := time.Second, false; !met; wait, met = 2*wait, proxy.Mend() {
-			if wait > time.Second && (!fault.Hangs() || wait > time.Minute) {
-				t.Fatalf("no request met the fault: %v", err)
-			}
-			proxy.Spoil(fault, part, lasting)
+		err := proxy.Meet(t, fault, part, lasting, func(wait time.Duration) error {
 			s := session(t, options)
 			if fault.Hangs() {
 				s.patience = patience{header: wait, request: 2 * wait, stall: wait}
 			} else if lasting {
 				s.patience.limited = 0
 			}
-			err = read(t, s, proxy.URL)
-		}
+			return read(t, s, proxy.URL)
+		})
 		if lasting {
 			if wantError(t, err, proxy.Listener.Addr().String()); outage.In(fmt.Sprint(err)) == (fault == faults.Gone) {
 				t.Errorf("only what may pass is an outage, and got %v", err)

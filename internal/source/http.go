@@ -2,10 +2,8 @@ package source
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +17,7 @@ import (
 	"time"
 
 	"github.com/driftlens/driftlens/internal/outage"
+	"github.com/driftlens/driftlens/internal/trust"
 )
 
 const (
@@ -181,17 +180,11 @@ func (s *Session) transport(ctx context.Context, files tlsFiles) (*http.Transpor
 }
 
 func (f tlsFiles) config() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: f.insecure}
-	if f.ca != "" {
-		pem, err := os.ReadFile(f.ca)
-		if err != nil {
-			return nil, fmt.Errorf("CA file: %w", err)
-		}
-		system, _ := x509.SystemCertPool()
-		if config.RootCAs = cmp.Or(system, x509.NewCertPool()); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("CA file %s holds no certificate", f.ca)
-		}
+	roots, err := trust.Roots(f.ca)
+	if err != nil {
+		return nil, fmt.Errorf("CA file: %w", err)
 	}
+	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: f.insecure}
 	if f.cert != "" {
 		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
 		if err != nil {

@@ -53,16 +53,10 @@ func (p *Parent) Tick() {
 	}
 }
 
-// MemoryLimit returns this process's limit in bytes, if it is a child.
-func MemoryLimit() (bytes int64, isChild bool) {
-	bytes, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
-	return bytes, err == nil
-}
-
 // Serve returns at once in an ordinary process. In a child it answers calls until the parent leaves, and exits.
 func Serve(begin func(*Parent) Handler) {
-	memory, isChild := MemoryLimit()
-	if !isChild {
+	memory, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
+	if err != nil {
 		return
 	}
 	limitMemory(uint64(memory))

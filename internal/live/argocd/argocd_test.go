@@ -193,22 +193,25 @@ func TestFaultsOnTheWire(t *testing.T) {
 			return // That is a refusal, and the list of clusters may be refused.
 		}
 		proxy := faults.NewProxy(t, recorded(t, nil))
-		proxy.Spoil(fault, part, lasting)
 		r, err := Open(proxy.URL, token, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.(*reader).pause = 0; fault.Hangs() {
-			r.(*reader).client.Timeout = time.Second
-		}
-		s, err := r.Read(t.Context(), live.Want{Apps: []live.AppWant{orders}})
+		var s *live.State
+		err = proxy.Meet(t, fault, part, lasting, func(wait time.Duration) (err error) {
+			if r.(*reader).pause = 0; fault.Hangs() {
+				r.(*reader).client.Timeout = wait
+			}
+			s, err = r.Read(t.Context(), live.Want{Apps: []live.AppWant{orders}})
+			return err
+		})
 		if err == nil && len(s.NotRead) > 0 {
 			err = errors.New(s.NotRead[0].Reason)
 		}
 		if lasting && (err == nil || outage.In(err.Error()) == (fault == faults.Gone)) {
 			t.Errorf("got %v", err)
 		}
-		if !lasting && (err != nil || !proxy.Mend() || s.ArgoConfig() == nil || len(s.Descendants(key("apps", "StatefulSet", "orders"))) != 1) {
+		if !lasting && (err != nil || s.ArgoConfig() == nil || len(s.Descendants(key("apps", "StatefulSet", "orders"))) != 1) {
 			t.Errorf("it was not tried again: %v", err)
 		}
 	})

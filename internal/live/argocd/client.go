@@ -4,14 +4,12 @@ package argocd
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -19,6 +17,7 @@ import (
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/outage"
+	"github.com/driftlens/driftlens/internal/trust"
 	"github.com/driftlens/driftlens/internal/secret"
 )
 
@@ -89,21 +88,11 @@ func parseServer(server string) (*url.URL, error) {
 }
 
 func tlsConfig(opts Options) (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: opts.Insecure}
-	if opts.CAFile == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(opts.CAFile)
+	roots, err := trust.Roots(opts.CAFile)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read Argo CD's certificate: %w", err)
 	}
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-		config.RootCAs = x509.NewCertPool()
-	}
-	if !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", opts.CAFile)
-	}
-	return config, nil
+	return &tls.Config{RootCAs: roots, InsecureSkipVerify: opts.Insecure}, nil
 }
 
 // sameOrigin is stricter than Go's own rule, which passes the token on to subdomains and other ports.

@@ -81,22 +81,25 @@ func testFaultsOnTheWire(t *testing.T, c *testenv.Cluster) {
 			return // That is a refusal, and the settings may be refused.
 		}
 		proxy := faults.NewProxy(t, next)
-		proxy.Spoil(fault, part, lasting)
 		r, err := Open(kubeconfig(t, proxy.URL, "{}"), "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.pause = 0; fault == faults.Stalled || fault == faults.Silent {
-			r.firstTimeout, r.requestTimeout = 3*time.Second, 3*time.Second
-		}
-		s, err := r.Read(t.Context(), live.Want{Apps: []live.AppWant{app}})
+		var s *live.State
+		err = proxy.Meet(t, fault, part, lasting, func(wait time.Duration) (err error) {
+			if r.pause = 0; fault.Hangs() {
+				r.firstTimeout, r.requestTimeout = 3*wait, 3*wait
+			}
+			s, err = r.Read(t.Context(), live.Want{Apps: []live.AppWant{app}})
+			return err
+		})
 		if err == nil {
 			err = s.Err(app)
 		}
 		if lasting && (err == nil || outage.In(err.Error()) == (fault == faults.Gone)) {
 			t.Errorf("got %v", err)
 		}
-		if !lasting && (err != nil || !proxy.Mend() || s.Get(app.Objects[0].Key) == nil || s.ArgoVersion != whole.ArgoVersion || len(s.NotRead) != len(whole.NotRead)) {
+		if !lasting && (err != nil || s.Get(app.Objects[0].Key) == nil || s.ArgoVersion != whole.ArgoVersion || len(s.NotRead) != len(whole.NotRead)) {
 			t.Errorf("it was not tried again: %v", err)
 		}
 	})

@@ -31,8 +31,8 @@ const (
 // All returns every fault.
 func All() []Fault { return []Fault{Limited, Gone, Broken, Dropped, Stalled, Silent} }
 
-// Retried reports whether a client is expected to try again at once.
-func (f Fault) Retried() bool { return f == Limited || f == Broken || f == Dropped }
+// retried reports whether a client is expected to try again at once.
+func (f Fault) retried() bool { return f == Limited || f == Broken || f == Dropped }
 
 // Hangs reports whether only a client's own timeout ends the request.
 func (f Fault) Hangs() bool { return f == Stalled || f == Silent }
@@ -79,6 +79,21 @@ func (p *Proxy) Mend() bool {
 	defer p.mu.Unlock()
 	p.fault = ""
 	return p.hits > 0
+}
+
+// Meet runs work under the fault, which it then ends. A client of a server that hangs should give up after wait. On a
+// busy machine it may do so before the spoilt request, which would prove nothing, so it is then given longer.
+func (p *Proxy) Meet(t testing.TB, fault Fault, part string, lasting bool, work func(wait time.Duration) error) error {
+	t.Helper()
+	for wait := time.Second; ; wait *= 2 {
+		p.Spoil(fault, part, lasting)
+		err := work(wait)
+		if p.Mend() {
+			return err
+		} else if !fault.Hangs() || wait > time.Minute {
+			t.Fatalf("no request met the fault: %v", err)
+		}
+	}
 }
 
 func (p *Proxy) take(request string) (fault Fault, lasting bool) {
@@ -138,7 +153,7 @@ func Each(t *testing.T, parts []string, test func(t *testing.T, fault Fault, par
 	for _, part := range parts {
 		for _, fault := range All() {
 			for name, lasting := range map[string]bool{"once": false, "lasting": true} {
-				if lasting || fault.Retried() {
+				if lasting || fault.retried() {
 					group.Go(func() {
 						t.Run(part+" "+string(fault)+" "+name, func(t *testing.T) { test(t, fault, part, lasting) })
 					})

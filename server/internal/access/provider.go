@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,6 +16,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"github.com/driftlens/driftlens/internal/trust"
 	"github.com/driftlens/driftlens/server/internal/configfile"
 )
 
@@ -74,18 +73,11 @@ func newProvider(config OIDCConfig, file *configfile.File, public *url.URL) (*pr
 }
 
 func newClient(caFile string) (*http.Client, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, fmt.Errorf("caFile: %w", err)
-		}
-		system, _ := x509.SystemCertPool()
-		transport.TLSClientConfig = &tls.Config{RootCAs: cmp.Or(system, x509.NewCertPool())}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("caFile: %s holds no certificate", caFile)
-		}
+	roots, err := trust.Roots(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("caFile: %w", err)
 	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	return &http.Client{Transport: transport, Timeout: providerTimeout, CheckRedirect: stayOnOrigin}, nil
 }
 
