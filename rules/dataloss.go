@@ -28,7 +28,7 @@ func dataLoss() Rule {
 		Run: func(p *Pass) {
 			for _, r := range p.Resources {
 				switch {
-				case p.Explained(r.Key, nil):
+				case p.knownLost(r.Key):
 				case p.Removes(r):
 					p.leaving(r)
 				case r.Applied() && r.Before != nil && r.Outcome.Stored != nil:
@@ -39,9 +39,22 @@ func dataLoss() Rule {
 	}
 }
 
+// knownLost reports whether an earlier rule has found that the object's data goes.
+func (p *Pass) knownLost(key object.Key) bool {
+	return slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Resource == key && f.Effect == report.DataLoss })
+}
+
 // Removes reports whether an object that Argo CD applied leaves the repository's renders altogether.
 func (p *Pass) Removes(r *plan.Resource) bool {
 	return r.Leaves() && (r.Base != nil || p.everApplied(r)) && !slices.ContainsFunc(p.World.Get(r.Key), func(o *plan.Placed) bool { return o.Head != nil })
+}
+
+// Kept reports whether an object that leaves the render is sure to stay in the cluster.
+func (p *Pass) Kept(r *plan.Resource) bool {
+	if p.Deleted {
+		return !p.Prunes(r)
+	}
+	return p.Protected(r)
 }
 
 // Successor returns the new object of the same kind that seems to take a leaving one's place, or nil.
@@ -57,7 +70,7 @@ func (p *Pass) Successor(r *plan.Resource) *plan.Resource {
 
 // Removal starts a data-loss finding for a leaving object, with the values that take it out or rename it.
 func (p *Pass) Removal(r *plan.Resource) Finding {
-	f := Finding{Severity: report.Warning, Effect: report.DataLoss, Resource: r.Key, Explains: []object.Path{nil}, Blame: []Blame{}, Advice: []string{keepIt}}
+	f := Finding{Severity: report.Warning, Effect: report.DataLoss, Resource: r.Key, Blame: []Blame{}, Advice: []string{keepIt}}
 	if r.Base != nil {
 		f.Blame = append(f.Blame, Blame{Key: r.Key, Ask: rendered.WhatChanged})
 	}
@@ -74,11 +87,12 @@ func (p *Pass) Removal(r *plan.Resource) Finding {
 }
 
 func (p *Pass) leaving(r *plan.Resource) {
-	f, next, old := p.Removal(r), p.Successor(r), r.Old()
-	deletes := "a sync with pruning deletes"
-	if p.Deleted && !p.Prunes(r) || p.Protected(r) && next == nil && !p.Deleted {
+	f, next, old, kept := p.Removal(r), p.Successor(r), r.Old(), p.Kept(r)
+	if kept && next == nil {
 		return
-	} else if p.Deleted {
+	}
+	deletes := "a sync with pruning deletes"
+	if p.Deleted {
 		deletes = "deleting the Application deletes"
 	} else if p.Prunes(r) {
 		deletes = "automated pruning deletes"
@@ -86,7 +100,7 @@ func (p *Pass) leaving(r *plan.Resource) {
 	switch {
 	case r.Key.Is("", claimKind):
 		f.Message = fmt.Sprintf("%s %s and the data on it", deletes, r.Key)
-		if p.Protected(r) && !p.Deleted {
+		if kept {
 			f.Message = fmt.Sprintf("%s is left behind with its data", r.Key)
 		}
 		if next != nil {
@@ -95,9 +109,9 @@ func (p *Pass) leaving(r *plan.Resource) {
 		if old.Annotation("helm.sh/resource-policy") == "keep" {
 			f.Evidence = []string{"helm.sh/resource-policy: keep holds only when the Application is deleted, and not against pruning"}
 		}
-	case r.Key.Is("", "PersistentVolume") && old.Str("spec", "persistentVolumeReclaimPolicy") == "Delete":
+	case r.Key.Is("", "PersistentVolume") && !kept && old.Str("spec", "persistentVolumeReclaimPolicy") == "Delete":
 		f.Message = fmt.Sprintf("%s %s, whose reclaim policy is Delete", deletes, r.Key)
-	case r.Key.Is("", "Namespace") && p.holdsData(r.Key.Name):
+	case r.Key.Is("", "Namespace") && !kept && p.holdsData(r.Key.Name):
 		f.Message = fmt.Sprintf("%s %s, and with it every claim in it", deletes, r.Key)
 	case r.Key.Is("apps", "StatefulSet") && len(claimsOf(old)) > 0:
 		if !p.statefulSetLeaves(r, next, deletes, &f) {
@@ -113,7 +127,7 @@ func (p *Pass) statefulSetLeaves(r, next *plan.Resource, deletes string, f *Find
 	claims := claimsOf(r.Old())
 	f.Evidence = []string{"its claims are " + List(claims)}
 	switch {
-	case r.Old().Str("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+	case !p.Kept(r) && r.Old().Str("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
 		f.Message = fmt.Sprintf("%s %s, and its retention policy deletes its claims", deletes, r.Key)
 	case next != nil && len(claimsOf(next.Now())) > 0:
 		fresh := claimsOf(next.Now())
@@ -123,6 +137,8 @@ func (p *Pass) statefulSetLeaves(r, next *plan.Resource, deletes string, f *Find
 		f.Severity, f.Message = report.Error, fmt.Sprintf("%s replaces %s and starts on empty volumes; the data stays behind in the old claims", next.Key, r.Key)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("the new ones are %s, in namespace %s", List(fresh), next.Key.Namespace))
 		f.Advice = []string{"Keep the old name and namespace.", "Or make the new claims, with the data, before the sync."}
+	case p.Kept(r):
+		return false
 	default:
 		f.Severity, f.Message = report.Warning, fmt.Sprintf("%s %s, and leaves its claims behind unused", deletes, r.Key)
 		f.Advice = []string{"If that is meant, delete the claims by hand once their data is no longer needed."}
@@ -151,13 +167,16 @@ func (p *Pass) holdsData(namespace string) bool {
 func (p *Pass) staying(r *plan.Resource) {
 	f := Finding{Severity: report.Error, Effect: report.DataLoss, Resource: r.Key, Advice: []string{"Revert the value.", "Or back the data up first."}}
 	policy := r.Before.Map("spec", "persistentVolumeClaimRetentionPolicy")
-	lost := keep(claimsOf(r.Before), func(name string) bool { return !slices.Contains(claimsOf(r.Outcome.Stored), name) })
-	fewer := number(r.Outcome.Stored.Map("spec"), "replicas", 1) < number(r.Before.Map("spec"), "replicas", 1)
+	before := number(r.Before.Map("spec"), "replicas", 1)
+	fewer := number(r.Outcome.Stored.Map("spec"), "replicas", 1) < before
+	// At the old size, a claim is missing only if its template is.
+	kept := claimsOf(r.Outcome.Stored.With(before, "spec", "replicas"))
+	lost := keep(claimsOf(r.Before), func(name string) bool { return !slices.Contains(kept, name) })
 	fields := pathsOf(r.Pending.Changes)
 	switch {
 	case r.Outcome.Recreated && (r.Key.Is("", claimKind) || policy.Str("whenDeleted") == "Delete" && len(claimsOf(r.Before)) > 0):
 		f.Message = fmt.Sprintf("Force=true deletes %s and makes it anew, which loses its data", r.Key)
-	case r.Outcome.Recreated && len(lost) > 0 && !fewer:
+	case r.Outcome.Recreated && len(lost) > 0:
 		f.Message = fmt.Sprintf("Force=true makes %s anew with other claims, and leaves its data behind in %s", r.Key, List(lost))
 	case fewer && r.Outcome.Stored.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete" && len(claimsOf(r.Before)) > 0:
 		f.Severity, fields = report.Warning, []object.Path{replicas}

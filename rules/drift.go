@@ -226,7 +226,7 @@ func extraObject() Rule {
 		Effects: []report.Effect{report.LiveDrift, report.DataLoss},
 		Run: func(p *Pass) {
 			for _, r := range p.Resources {
-				if !r.Leaves() || r.Base != nil || r.Live == nil || p.everApplied(r) || p.Explained(r.Key, nil) {
+				if !r.Leaves() || r.Base != nil || r.Live == nil || p.everApplied(r) || p.knownLost(r.Key) {
 					continue
 				}
 				f := Finding{Severity: report.Info, Effect: report.LiveDrift, Resource: r.Key, Causes: []rendered.Cause{},
@@ -234,7 +234,7 @@ func extraObject() Rule {
 					Advice:  []string{"Track by annotation (application.resourceTrackingMethod), or annotate the object with argocd.argoproj.io/sync-options: Prune=false."}}
 				if p.Prunes(r) {
 					f.Severity, f.Message = report.Warning, f.Message+"; automated pruning will delete it"
-					if r.Key.IsSecret() || r.Key.Is("", "PersistentVolumeClaim") {
+					if r.Key.IsSecret() || r.Key.Is("", claimKind) {
 						f.Effect = report.DataLoss
 					}
 				}

@@ -121,7 +121,7 @@ func (p *Pass) doubtOnBase(r *plan.Resource, refusal diff.Refusal) string {
 	switch {
 	case r.Key.Is("", "Service") && assigned && r.Now().Str("spec", "clusterIP") != "None" && r.Now().Str("spec", "clusterIP") != "":
 		return "unless this is the address that the Service already has"
-	case r.Key.Is("", "PersistentVolumeClaim") && (refusal.Field.Under(object.Field("spec", "resources")) || assigned):
+	case r.Key.Is("", claimKind) && (refusal.Field.Under(object.Field("spec", "resources")) || assigned):
 		return "unless the bound claim already has this, or its class allows expansion; live state would tell"
 	case r.Key.Is("batch", "Job") && r.Base.Object.Get("spec", "ttlSecondsAfterFinished") != nil:
 		return "unless the old Job has been cleaned up by then"
@@ -147,7 +147,7 @@ func (p *Pass) adviseRefusal(r *plan.Resource, refusal diff.Refusal, f *Finding)
 			f.Advice[1] = fmt.Sprintf("Or run `kubectl -n %s delete statefulset %s --cascade=orphan` before the sync, which keeps the pods; existing claims must be resized by hand.", r.Key.Namespace, r.Key.Name)
 		case r.Key.Is("batch", "Job"):
 			f.Advice = []string{"Make the Job a hook with the delete policy BeforeHookCreation.", "Or give it a new name."}
-		case r.Key.Is("", "PersistentVolumeClaim"):
+		case r.Key.Is("", claimKind):
 			f.Advice[1] = "Or make a new claim and copy the data; deleting this one loses it."
 		}
 		if p.SyncOption(nil, "Force=true") {

@@ -142,7 +142,7 @@ func (s survey) checkWhole(lines []string) {
 	f := rules.Finding{Severity: report.Info, Effect: report.OperatorFails, Evidence: lines, Links: []string{source("cluster/reconcile.go")}}
 	state, _ := s.state()
 	switch {
-	case slices.ContainsFunc(s.p.Findings, func(other rules.Finding) bool { return other.Rule() == staleOwner().ID }):
+	case slices.ContainsFunc(s.p.Findings, func(other rules.Finding) bool { return other.Rule() == staleOwner().ID && other.Resource == s.Key }):
 		return // The claims will be gone before the operator can use them.
 	case len(s.members) > 0:
 		f.Message = fmt.Sprintf(`the operator brings back %d of %d members from their claims: "Pod recovering"`, len(s.members), s.size())

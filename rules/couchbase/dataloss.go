@@ -8,7 +8,6 @@ import (
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
-	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const ownsClaims = "the operator makes the cluster the owner of its claims, so Kubernetes deletes them with it"
@@ -87,7 +86,7 @@ func dataLoss() rules.Rule {
 func checkRemoval(p *rules.Pass, r *plan.Resource) {
 	f, next := p.Removal(r), p.Successor(r)
 	f.Evidence, f.Links = []string{ownsClaims, versions}, []string{source("util/k8sutil/pod_util.go")}
-	switch kept := operator.Kept(p, r); {
+	switch kept := p.Kept(r); {
 	case next != nil && kept:
 		f.Severity, f.Message = report.Warning, fmt.Sprintf("%s starts as a new, empty cluster, and the data stays in %s", next.Key, r.Key.Name)
 	case next != nil:

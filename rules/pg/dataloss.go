@@ -48,7 +48,7 @@ func reportRemoval(p *rules.Pass, r *plan.Resource) {
 	lost, why := deletedWith(r.Old())
 	deletes := "a sync with pruning deletes"
 	switch {
-	case p.Deleted && !p.Prunes(r), !p.Deleted && p.Protected(r):
+	case p.Kept(r):
 		lost = nil
 	case p.Deleted:
 		deletes = "deleting the Application deletes"

@@ -224,7 +224,7 @@ func (db database) losesData() {
 		found != nil && (found.Label(object.InstanceLabel) != p.Instance || p.SyncOption(found, "Prune=false")) {
 		return
 	}
-	db.report(rules.Finding{Severity: report.Warning, Effect: report.DataLoss, Resource: key, Explains: []object.Path{nil},
+	db.report(rules.Finding{Severity: report.Warning, Effect: report.DataLoss, Resource: key,
 		Blame:    []rules.Blame{{Field: object.Field("spec", "syncPolicy", "automated", "prune"), Ask: rendered.WhereInApplication}},
 		Message:  fmt.Sprintf("automated pruning may delete %s, without which the data cannot be read", key),
 		Evidence: []string{"the operator gives it the label " + object.InstanceLabel + " and no owner, so under label tracking Argo CD counts it as this app's"},

@@ -57,10 +57,10 @@ func Removal(p *rules.Pass, r *plan.Resource, finalizer string) (rules.Finding, 
 	switch {
 	case next != nil:
 		f.Severity, f.Message = report.Error, fmt.Sprintf("%s replaces %s, and starts as a new database on empty volumes", next.Key, r.Key.Name)
-		if deletes {
+		if deletes && !p.Kept(r) {
 			f.Message += "; pruning the old one deletes its claims, by its finalizer " + finalizer
 		}
-	case Kept(p, r):
+	case p.Kept(r):
 		return f, false
 	case deletes:
 		f.Message = fmt.Sprintf("deleting %s deletes its claims and their data, by its finalizer %s", r.Key, finalizer)
@@ -68,12 +68,4 @@ func Removal(p *rules.Pass, r *plan.Resource, finalizer string) (rules.Finding, 
 		f.Severity, f.Message = report.Warning, fmt.Sprintf("deleting %s stops the database, and leaves its claims behind unused", r.Key)
 	}
 	return f, true
-}
-
-// Kept reports whether an object that leaves the render is sure to stay in the cluster.
-func Kept(p *rules.Pass, r *plan.Resource) bool {
-	if p.Deleted {
-		return !p.Prunes(r)
-	}
-	return p.Protected(r)
 }
