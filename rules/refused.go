@@ -94,12 +94,11 @@ func (p *Pass) refused(r *plan.Resource, group []diff.Refusal) {
 }
 
 func (p *Pass) refusalEvidence(r *plan.Resource, refusal diff.Refusal) string {
-	text := strings.TrimPrefix(fmt.Sprintf("%s: %s", refusal.Field, refusal.Message), ": ")
 	old, now := r.Before.At(refusal.Field), r.Target.At(refusal.Field)
 	if refusal.Reason == diff.Immutable && (old != nil || now != nil) {
 		return fmt.Sprintf("%s goes from %s to %s: %s", refusal.Field, p.ShowLive(r, refusal.Field, old), p.Show(r.Key, refusal.Field, now), refusal.Message)
 	}
-	return text
+	return strings.TrimPrefix(fmt.Sprintf("%s: %s", refusal.Field, refusal.Message), ": ")
 }
 
 // hedge makes a warning of a finding that rests on a CRD that was only assumed.

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,8 +25,7 @@ var databaseImage = regexp.MustCompile(`mongo|postgres|mysql|mariadb|percona-(se
 // isDatabase reports whether a workload keeps state in claims of its own, or runs a database's image.
 func isDatabase(o object.Object) bool {
 	return len(o.List("spec", "volumeClaimTemplates")) > 0 || slices.ContainsFunc(o.Maps("spec", "template", "spec", "containers"), func(c object.Object) bool {
-		image := c.Str("image")
-		name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+		name, _, _ := strings.Cut(path.Base(c.Str("image")), ":")
 		return databaseImage.MatchString(name) && !slices.ContainsFunc([]string{"operator", "exporter", "-ui", "express", "proxy"}, func(word string) bool { return strings.Contains(name, word) })
 	})
 }

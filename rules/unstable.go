@@ -112,6 +112,21 @@ func (p *Pass) nextRender(r *plan.Resource) nextRender {
 	return out
 }
 
+// Regenerated returns the data fields of a Secret or ConfigMap to which each new render and sync gives other values,
+// and whether Argo CD sees that, and so starts the sync. r may be nil.
+func (p *Pass) Regenerated(r *plan.Resource) (fields []object.Path, visible bool) {
+	if p.NextTarget(r) == nil || !r.Applied() {
+		return nil, false
+	}
+	next := p.nextRender(r)
+	for _, u := range next.applied {
+		if u.Field.UnderAny([]object.Path{object.Field("data"), object.Field("binaryData")}) {
+			fields = append(fields, u.Field)
+		}
+	}
+	return fields, len(fields) > 0 && len(next.visible) > 0
+}
+
 func (p *Pass) reportUnstable(r *plan.Resource, fields []rendered.Unstable, severity report.Severity, effect report.Effect, message string) {
 	shown := r.Key
 	shown.Name = p.ShowName(r.Key)

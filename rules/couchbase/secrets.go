@@ -8,7 +8,6 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
-	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 // state returns the object in which the operator keeps the cluster's state, and whether its absence would be known.
@@ -103,7 +102,7 @@ func (c cluster) reportRegenerated(secrets []string, key string, f rules.Finding
 	f.Severity, f.Effect, f.Resource = report.Warning, report.IgnoredValue, c.Key
 	for _, name := range secrets {
 		secret := c.key("Secret", name)
-		fields, visible := operator.Regenerated(c.p, c.p.Get(secret))
+		fields, visible := c.p.Regenerated(c.p.Get(secret))
 		fields = slices.DeleteFunc(fields, func(field object.Path) bool { return key != "" && field.LastKey() != key })
 		f.Blame = append(f.Blame, rules.Blames(secret, rendered.WhatSteadies, fields...)...)
 		if visible {

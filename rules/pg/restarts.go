@@ -178,7 +178,7 @@ func (c cluster) idle(change object.Change) bool {
 		return errOld == nil && errNew == nil && is.Cmp(was) <= 0
 	}
 	// The version service's images replace whatever Git says.
-	return c.generation == v1 && asksService(c.Old()) && asksService(c.Outcome.Stored) && change.Path.UnderAny(servedImages())
+	return c.generation == v1 && operator.AsksService(c.Old()) && operator.AsksService(c.Outcome.Stored) && change.Path.UnderAny(servedImages())
 }
 
 // isPatroniDefault reports whether a field only gains or loses the value that the operator assumes without it.

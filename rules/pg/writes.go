@@ -3,7 +3,6 @@ package pg
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
@@ -69,10 +68,6 @@ func servedImages() []object.Path {
 	return []object.Path{spec("pgPrimary", "image"), spec("pgBouncer", "image"), spec("pgBadger", "image"), spec("backup", "image"), spec("backup", "backrestRepoImage"), spec("pmm", "image")}
 }
 
-func asksService(o object.Object) bool {
-	return !slices.Contains([]string{"", "disabled", "never"}, strings.ToLower(o.Str("spec", "upgradeOptions", "apply")))
-}
-
 func versionService() rules.Rule {
 	return rules.Rule{
 		ID:      "pg/version-service",
@@ -83,7 +78,7 @@ func versionService() rules.Rule {
 		Effects: []report.Effect{report.NeverSyncs},
 		Run: forEach(func(p *rules.Pass, c cluster) {
 			fought := slices.DeleteFunc(servedImages(), func(field object.Path) bool { return !p.Fights(c.Resource, field, "registry.invalid/served", "") })
-			if !asksService(c.Now()) || len(fought) == 0 {
+			if !operator.AsksService(c.Now()) || len(fought) == 0 {
 				return
 			}
 			apply := spec("upgradeOptions", "apply")
@@ -95,7 +90,7 @@ func versionService() rules.Rule {
 			if seen := c.rewritten(fought...); len(seen) > 0 {
 				f.Severity, f.Evidence = report.Error, append(f.Evidence, c.showChanges(p, seen)...)
 				f.Message = fmt.Sprintf("the operator writes the version service's images into %s, so it is OutOfSync again after every sync, and Git's images never run", c.Key)
-			} else if asksService(c.Live) && !apply.OverlapsAny(paths(c.Pending.Changes)) && !slices.ContainsFunc(c.Pending.Changes, func(ch object.Change) bool { return ch.Path.UnderAny(fought) }) {
+			} else if operator.AsksService(c.Live) && !apply.OverlapsAny(paths(c.Pending.Changes)) && !slices.ContainsFunc(c.Pending.Changes, func(ch object.Change) bool { return ch.Path.UnderAny(fought) }) {
 				f.Severity = report.Info
 			}
 			p.Report(f)

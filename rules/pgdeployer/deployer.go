@@ -14,6 +14,7 @@ import (
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/rules"
+	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 const (
@@ -78,8 +79,7 @@ func readJob(key object.Key, o object.Object) (job, bool) {
 }
 
 func imageTag(container object.Object) string {
-	image, _, _ := strings.Cut(container.Str("image"), "@")
-	_, tag, _ := strings.Cut(path.Base(image), ":")
+	_, tag := operator.SplitImage(container.Str("image"))
 	return tag
 }
 

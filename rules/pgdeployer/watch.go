@@ -17,8 +17,8 @@ import (
 
 var deployments = object.GroupKind{Group: "apps", Kind: "Deployment"}
 
-// operator is one that runs in the cluster, or that a deployer will install.
-type operator struct {
+// watcher is an operator that runs in the cluster, or that a deployer will install.
+type watcher struct {
 	account      account
 	listed       []string
 	installation string
@@ -29,8 +29,8 @@ type operator struct {
 	deployer *deployer
 }
 
-func liveOperators(p *rules.Pass) []operator {
-	var out []operator
+func liveOperators(p *rules.Pass) []watcher {
+	var out []watcher
 	for _, deployment := range p.Live.List(deployments, "") {
 		pod := deployment.Map("spec", "template", "spec")
 		for _, container := range pod.Maps("containers") {
@@ -39,7 +39,7 @@ func liveOperators(p *rules.Pass) []operator {
 			if !own && (!stock || strings.HasPrefix(tag, "2.")) {
 				continue
 			}
-			o := operator{account: accountOf(deployment.Namespace(), pod), installation: variable(container, "PGO_INSTALLATION_NAME"),
+			o := watcher{account: accountOf(deployment.Namespace(), pod), installation: variable(container, "PGO_INSTALLATION_NAME"),
 				listed: splitNamespaces(cmp.Or(variable(container, "NAMESPACE"), deployment.Namespace()))}
 			if stock {
 				o.tag = tag
@@ -53,7 +53,7 @@ func liveOperators(p *rules.Pass) []operator {
 }
 
 // operators returns those that there are after a sync, and false where a deployer's settings are not known.
-func operators(p *rules.Pass) ([]operator, bool) {
+func operators(p *rules.Pass) ([]watcher, bool) {
 	out := liveOperators(p)
 	for _, d := range deployers(p) {
 		s := d.settings
@@ -61,15 +61,15 @@ func operators(p *rules.Pass) ([]operator, bool) {
 			return nil, false
 		}
 		if d.does(update) {
-			out = slices.DeleteFunc(out, func(o operator) bool { return o.deployer == nil && o.account.namespace == s.home() })
+			out = slices.DeleteFunc(out, func(o watcher) bool { return o.deployer == nil && o.account.namespace == s.home() })
 		}
-		out = append(out, operator{account: account{s.home(), operatorName}, listed: s.listed(), installation: s.get("pgo_installation_name"),
+		out = append(out, watcher{account: account{s.home(), operatorName}, listed: s.listed(), installation: s.get("pgo_installation_name"),
 			byLabel: s.get("namespace_mode") != "disabled", deployer: d})
 	}
 	return out, true
 }
 
-func (o operator) watches(p *rules.Pass, namespace string) bool {
+func (o watcher) watches(p *rules.Pass, namespace string) bool {
 	key := object.Key{Kind: "Namespace", Name: namespace}
 	versions := []object.Object{p.Live.Get(key)}
 	for _, placed := range p.World.Get(key) {
@@ -101,7 +101,7 @@ func unwatched() rules.Rule {
 				all, known := operators(p)
 				if !known {
 					p.Skip("whether an operator watches %s: a deployer's settings are not known", r.Key)
-				} else if len(all) > 0 && !slices.ContainsFunc(all, func(o operator) bool { return o.watches(p, r.Key.Namespace) }) {
+				} else if len(all) > 0 && !slices.ContainsFunc(all, func(o watcher) bool { return o.watches(p, r.Key.Namespace) }) {
 					reportUnwatched(p, r, all)
 				}
 			}
@@ -109,7 +109,7 @@ func unwatched() rules.Rule {
 	}
 }
 
-func reportUnwatched(p *rules.Pass, r *plan.Resource, all []operator) {
+func reportUnwatched(p *rules.Pass, r *plan.Resource, all []watcher) {
 	namespace := r.Key.Namespace
 	f := rules.Finding{Severity: report.Error, Effect: report.OperatorFails, Resource: r.Key, Field: object.Field("metadata", "namespace"), Links: []string{source + "internal/ns/nslogic.go"},
 		Message: fmt.Sprintf("no operator watches namespace %s, so %s gets no pods, no event and no status", namespace, r.Key),

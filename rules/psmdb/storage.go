@@ -192,14 +192,9 @@ func dataLoss() rules.Rule {
 		Remedy:  "Keep the name; protect the resource with `Prune=false`; track by annotation.",
 		Effects: []report.Effect{report.DataLoss},
 		Run: func(p *rules.Pass) {
-			for _, r := range p.Resources {
-				if !r.Key.Is(group, kind) {
-					continue
-				}
-				if f, lost := operator.Removal(p, r, "delete-psmdb-pvc"); lost {
-					f.Links = []string{source("1.22.0", controller+"finalizers.go")}
-					p.Report(f)
-				}
+			for _, f := range operator.Removals(p, group, kind, "delete-psmdb-pvc") {
+				f.Links = []string{source("1.22.0", controller+"finalizers.go")}
+				p.Report(f)
 			}
 			forEach(database.losesData)(p)
 		},

@@ -118,14 +118,9 @@ func dataLoss() rules.Rule {
 		Remedy:  "Keep the name, or protect the resource with `Prune=false`.",
 		Effects: []report.Effect{report.DataLoss},
 		Run: func(p *rules.Pass) {
-			for _, r := range p.Resources {
-				if !r.Key.Is(group, kind) {
-					continue
-				}
-				if f, lost := operator.Removal(p, r, "delete-pxc-pvc"); lost {
-					f.Evidence, f.Links = []string{"every operator version does this, by design"}, []string{source("controller.go")}
-					p.Report(f)
-				}
+			for _, f := range operator.Removals(p, group, kind, "delete-pxc-pvc") {
+				f.Evidence, f.Links = []string{"every operator version does this, by design"}, []string{source("controller.go")}
+				p.Report(f)
 			}
 		},
 	}

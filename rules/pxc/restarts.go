@@ -9,7 +9,6 @@ import (
 	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
-	"github.com/driftlens/driftlens/rules/internal/operator"
 )
 
 func restarts() rules.Rule {
@@ -55,17 +54,22 @@ func (db database) specReasons(component string) []reason {
 	return out
 }
 
+// content returns only the data of a Secret or ConfigMap as the server holds it, which is all that the operator reads.
+func content(o object.Object) map[string]any {
+	return map[string]any{"data": o.Get("data"), "binaryData": o.Get("binaryData")}
+}
+
 // dataReason says whether the sync changes the data of a Secret or ConfigMap of this app.
 func (db database) dataReason(key object.Key, effect outcome) []reason {
 	r := db.p.Get(key)
 	if r == nil || !r.Applied() || r.Outcome.Stored == nil || r.Old() == nil && !r.Covered && db.p.Base == nil ||
-		len(object.Changes(operator.Content(r.Old()), operator.Content(r.Outcome.Stored))) == 0 {
+		len(object.Changes(content(r.Old()), content(r.Outcome.Stored))) == 0 {
 		return nil
 	}
 	found := reason{outcome: effect, what: "the data of " + key.String(), blame: rules.Blame{Key: key, Ask: rendered.WhatChanged}}
 	if i := slices.IndexFunc(r.Changes, func(c object.Change) bool { return !c.Path.Under(object.Field("metadata")) }); i >= 0 {
 		found.blame.Field = r.Changes[i].Path
-	} else if regenerated, _ := operator.Regenerated(db.p, r); len(regenerated) > 0 {
+	} else if regenerated, _ := db.p.Regenerated(r); len(regenerated) > 0 {
 		found.loops = true
 	} else if r.Base != nil || db.p.Base == nil {
 		found.blame.Ask = rendered.WhatSets
@@ -103,9 +107,9 @@ func (db database) predict() {
 		Advice: []string{"Merge it when the database can take a rolling restart; connections to each pod are dropped in turn."}}
 	var sets []string
 	for _, component := range components(db.old, components(db.spec, pxc, haproxy, proxysql)...) {
-		size, _ := db.spec.Int(component, "size")
+		workload := db.workload(component)
 		oldSize, _ := db.old.Int(component, "size")
-		workload := report.Workload{Kind: "StatefulSet", Name: db.setName(component), Namespace: db.key.Namespace, Pods: int(min(size, oldSize))}
+		workload.Pods = min(workload.Pods, int(oldSize))
 		if component == pxc {
 			workload.Note = "writes move to another member"
 		}

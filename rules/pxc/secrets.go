@@ -77,7 +77,7 @@ func (db database) checkHashes() {
 	var sets, names []string
 	hasTLS := false
 	for _, in := range db.inputs() {
-		fields, visible := operator.Regenerated(db.p, db.p.Get(in.key))
+		fields, visible := db.p.Regenerated(db.p.Get(in.key))
 		if len(fields) == 0 {
 			continue
 		}
@@ -118,7 +118,7 @@ func (db database) logLine() []string {
 }
 
 func (db database) checkPasswords() {
-	fields, _ := operator.Regenerated(db.p, db.p.Get(db.users()))
+	fields, _ := db.p.Regenerated(db.p.Get(db.users()))
 	if !slices.ContainsFunc(fields, func(field object.Path) bool { return field.LastKey() == "xtrabackup" }) {
 		return
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/plan"
-	"github.com/driftlens/driftlens/internal/rendered"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
 )
@@ -20,38 +19,22 @@ func Stored(r *plan.Resource) object.Object {
 	return r.Now()
 }
 
-// Content returns only the data of a Secret or ConfigMap as the server holds it, which is all that operators read.
-func Content(o object.Object) map[string]any {
-	return map[string]any{"data": o.Get("data"), "binaryData": o.Get("binaryData")}
-}
-
-// Regenerated returns the data fields of a Secret or ConfigMap to which each new render and sync gives other values,
-// and whether Argo CD sees that, and so starts the sync. r may be nil.
-func Regenerated(p *rules.Pass, r *plan.Resource) (fields []object.Path, visible bool) {
-	next := p.NextTarget(r)
-	if next == nil || !r.Applied() {
-		return nil, false
-	}
-	again := p.Diff.Sync(next, r.Outcome.Stored).Stored
-	if again == nil {
-		return nil, false
-	}
-	written := object.Changes(Content(r.Outcome.Stored), Content(again))
-	for _, u := range r.Head.Unstable {
-		// By key, as what is rendered under stringData is stored under data.
-		if u.Kind != rendered.Calendar && slices.ContainsFunc(written, func(c object.Change) bool { return c.Path.LastKey() == u.Field.LastKey() }) {
-			fields = append(fields, u.Field)
+// Removals returns a finding for each database of a kind that leaves the render and loses its data.
+func Removals(p *rules.Pass, group, kind, finalizer string) (out []rules.Finding) {
+	for _, r := range p.Resources {
+		if !r.Key.Is(group, kind) || !p.Removes(r) {
+			continue
+		}
+		if f, lost := removal(p, r, finalizer); lost {
+			out = append(out, f)
 		}
 	}
-	return fields, len(fields) > 0 && p.Diff.Compare(next, r.Outcome.Stored).OutOfSync
+	return out
 }
 
-// Removal words the loss of a database whose claims go only under a finalizer, with or without its percona.com/ prefix.
+// removal words the loss of a database whose claims go only under a finalizer, with or without its percona.com/ prefix.
 // It reports false where the resource stays.
-func Removal(p *rules.Pass, r *plan.Resource, finalizer string) (rules.Finding, bool) {
-	if !p.Removes(r) {
-		return rules.Finding{}, false
-	}
+func removal(p *rules.Pass, r *plan.Resource, finalizer string) (rules.Finding, bool) {
 	f, next := p.Removal(r), p.Successor(r)
 	deletes := slices.ContainsFunc(r.Old().Strings("metadata", "finalizers"), func(name string) bool { return strings.HasSuffix(name, finalizer) })
 	switch {

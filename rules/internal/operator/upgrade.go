@@ -12,6 +12,11 @@ import (
 	"github.com/driftlens/driftlens/rules"
 )
 
+// AsksService reports whether a Percona operator takes the images of a resource from its version service.
+func AsksService(o object.Object) bool {
+	return !slices.Contains([]string{"", "disabled", "never"}, strings.ToLower(o.Str("spec", "upgradeOptions", "apply")))
+}
+
 // AutoUpgrade describes how a Percona operator saves the images of its version service in its resource.
 type AutoUpgrade struct {
 	// Manager is the operator's name in managedFields.
@@ -23,7 +28,7 @@ type AutoUpgrade struct {
 
 // Check reports the fight and the restarts, unless spec.upgradeOptions.apply turns upgrades off.
 func (u AutoUpgrade) Check(p *rules.Pass, r *plan.Resource) {
-	if mode := strings.ToLower(Stored(r).Str("spec", "upgradeOptions", "apply")); mode == "" || mode == "disabled" || mode == "never" {
+	if !AsksService(Stored(r)) {
 		return
 	}
 	images := slices.DeleteFunc(slices.Clone(u.Images), func(field object.Path) bool { return r.Now().At(field) == nil })
