@@ -120,6 +120,10 @@ type deployer struct {
 
 // deployers returns those of every app on the cluster.
 func deployers(p *rules.Pass) []*deployer {
+	return plan.Shared(p.World, "pg deployers", func() []*deployer { return findDeployers(p) })
+}
+
+func findDeployers(p *rules.Pass) []*deployer {
 	var all []*deployer
 	for _, placed := range p.World.Kind("batch", "Job") {
 		if placed.Head == nil {
@@ -175,7 +179,7 @@ func (d *deployer) report(p *rules.Pass, f rules.Finding, keys ...string) {
 // forEach makes a rule's Run of a function of one deployer of the app being checked.
 func forEach(check func(*rules.Pass, *deployer)) func(*rules.Pass) {
 	return func(p *rules.Pass) {
-		if len(p.Of("batch", "Job")) == 0 {
+		if !slices.ContainsFunc(p.Of("batch", "Job"), func(r *plan.Resource) bool { _, found := readJob(r.Key, r.Now()); return found }) {
 			return
 		}
 		for _, d := range deployers(p) {

@@ -36,7 +36,11 @@ func restarts() rules.Rule {
 			if db.Outcome.Stored == nil && !db.Covered && db.Base != nil {
 				old = db.Base.Object
 			}
-			f := &forecast{database: db, model: m, old: m.normalised(old), now: m.normalised(now), sure: map[string]bool{}, maybe: map[string]bool{}}
+			// Most resources do not change, and then only the operator's image or a Secret restarts them.
+			if !object.Equal(old["spec"], now["spec"]) {
+				old, now = m.normalised(old), m.normalised(now)
+			}
+			f := &forecast{database: db, model: m, old: old, now: now, sure: map[string]bool{}, maybe: map[string]bool{}}
 			f.run()
 			f.write()
 		}),
@@ -70,7 +74,8 @@ func (f *forecast) run() {
 			f.certificates(m.path, "a new shard adds names to the certificates")
 		}
 	}
-	for _, change := range object.Changes(f.old, f.now) {
+	for _, change := range object.Changes(f.old["spec"], f.now["spec"]) {
+		change.Path = specField.Join(change.Path)
 		// A block that comes or goes whole is judged by each field in it.
 		paths := []object.Path{change.Path}
 		block, _ := change.New.(map[string]any)

@@ -196,8 +196,7 @@ func noEffect() rules.Rule {
 // olderNeighbour names another resource of the same operator whose crVersion is below 1.16.0.
 func (db database) olderNeighbour() string {
 	older := plan.Shared(db.p.World, "older "+kind, func() []object.Object {
-		noApp := &rules.Pass{App: &plan.App{Cluster: db.p.Cluster}}
-		return slices.DeleteFunc(noApp.Objects(group, kind, ""), func(o object.Object) bool {
+		return slices.DeleteFunc(operator.Objects(db.p, group, kind, ""), func(o object.Object) bool {
 			return !operator.Within(operator.ParseVersion(o.Str("spec", "crVersion")), "<1.16.0")
 		})
 	})

@@ -3,8 +3,8 @@ package psmdb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -36,9 +36,10 @@ func claimOf(m member) (object.Object, object.Path) {
 }
 
 func (db database) claimsOf(name string) []object.Object {
-	pattern := regexp.MustCompile(`^mongod-data-` + regexp.QuoteMeta(name) + `-\d+$`)
-	claims := db.p.Live.List(object.GroupKind{Kind: "PersistentVolumeClaim"}, db.Key.Namespace)
-	return slices.DeleteFunc(slices.Clone(claims), func(claim object.Object) bool { return !pattern.MatchString(claim.Name()) })
+	return slices.DeleteFunc(db.p.Live.List(object.GroupKind{Kind: "PersistentVolumeClaim"}, db.Key.Namespace), func(claim object.Object) bool {
+		ordinal, found := strings.CutPrefix(claim.Name(), "mongod-data-"+name+"-")
+		return !found || strings.Trim(ordinal, "0123456789") != ""
+	})
 }
 
 // gibibytes rounds up, as the operator does before it compares sizes.

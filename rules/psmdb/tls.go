@@ -68,21 +68,34 @@ func (db database) namesForeignIssuer() bool {
 func (db database) foreignIssuer() bool { return db.namesForeignIssuer() && !db.leavesSecretsAlone() }
 
 // certManagers returns cert-manager's controller containers in Git or the cluster.
-func certManagers(p *rules.Pass) (containers []object.Object) {
-	for _, deployment := range p.Objects("apps", "Deployment", "") {
-		for _, container := range deployment.Maps("spec", "template", "spec", "containers") {
-			if name, _ := operator.SplitImage(container.Str("image")); name == "cert-manager-controller" {
-				containers = append(containers, container)
+func certManagers(p *rules.Pass) []object.Object {
+	return plan.Shared(p.World, "cert-manager controllers", func() (containers []object.Object) {
+		for _, deployment := range operator.Objects(p, "apps", "Deployment", "") {
+			for _, container := range deployment.Maps("spec", "template", "spec", "containers") {
+				if name, _ := operator.SplitImage(container.Str("image")); name == "cert-manager-controller" {
+					containers = append(containers, container)
+				}
 			}
 		}
-	}
-	return containers
+		return containers
+	})
 }
 
 func (db database) hasCertManager() bool {
 	p := db.p
-	return db.spec.Map("tls", "issuerConf") != nil || len(certManagers(p)) > 0 || len(p.Objects(certManager, "Certificate", "")) > 0 ||
-		len(p.Objects(certManager, "Issuer", "")) > 0 || p.Live != nil && slices.Contains(p.Live.APIVersions, certManager+"/v1")
+	return db.spec.Map("tls", "issuerConf") != nil || plan.Shared(p.World, "has cert-manager", func() bool {
+		return p.Live != nil && slices.Contains(p.Live.APIVersions, certManager+"/v1") || len(certManagers(p)) > 0 ||
+			len(operator.Objects(p, certManager, "Certificate", "")) > 0 || len(operator.Objects(p, certManager, "Issuer", "")) > 0
+	})
+}
+
+// certManagerOwnsSecrets reports whether cert-manager makes each Certificate the owner of its Secret.
+func certManagerOwnsSecrets(p *rules.Pass) bool {
+	return slices.ContainsFunc(certManagers(p), func(container object.Object) bool {
+		return slices.ContainsFunc(container.Strings("args"), func(arg string) bool {
+			return strings.TrimSuffix(arg, "=true") == "--enable-certificate-owner-ref"
+		})
+	})
 }
 
 // panics returns how sure it is that the operator crashes on annotating the resource, or "" where it does not.
@@ -219,7 +232,7 @@ func issuerTakenOver() rules.Rule {
 			forEach(database.takesIssuer)(p)
 			// The Issuer's own app is the one that goes OutOfSync, and may be the only one that a change touches.
 			for _, issuer := range p.Of(certManager, "Issuer") {
-				for _, other := range p.World.Kind(group, kind) {
+				for _, other := range p.World.KindIn(group, kind, issuer.Key.Namespace) {
 					if other.Head != nil && other.Release.ID != p.ID {
 						db := newDatabase(p, &plan.Resource{Key: other.Key, Head: other.Head, Live: p.Live.Get(other.Key)})
 						if db.issuerKey() == issuer.Key {
@@ -279,11 +292,6 @@ func tlsSecrets() rules.Rule {
 		Effects: []report.Effect{report.OperatorFails, report.IgnoredValue},
 		Run: forEach(func(db database) {
 			f := rules.Finding{Severity: report.Warning, Effect: report.OperatorFails, Links: []string{source("1.16.1", controller+"ssl.go")}}
-			ownerRefs := slices.ContainsFunc(certManagers(db.p), func(container object.Object) bool {
-				return slices.ContainsFunc(container.Strings("args"), func(arg string) bool {
-					return strings.TrimSuffix(arg, "=true") == "--enable-certificate-owner-ref"
-				})
-			})
 			switch {
 			case db.spec.Bool("allowUnsafeConfigurations") && operator.Within(db.version, ">=1.16.0"):
 				f.Effect, f.Field, f.Message = report.IgnoredValue, specField.Child("allowUnsafeConfigurations"), "allowUnsafeConfigurations also turns TLS off, from operator 1.16.0 on"
@@ -293,7 +301,7 @@ func tlsSecrets() rules.Rule {
 			case operator.Within(db.version, "1.16.0") && db.suppliesSecret("ssl") && !db.suppliesSecret("sslInternal") && db.p.Live.Get(db.secretKey("sslInternal")) == nil:
 				f.Field, f.Message = specField.Child("secrets", "ssl"), `the operator logs "waiting for TLS secret" for good, as there is no internal Secret beside your own`
 				f.Advice = []string{"Give the internal Secret too, in secrets.sslInternal.", "Or upgrade the operator to 1.16.1, which fixes this."}
-			case ownerRefs && operator.Within(db.version, "1.16.1 - 1.21.2") && !db.suppliesSecret("ssl"):
+			case operator.Within(db.version, "1.16.1 - 1.21.2") && certManagerOwnsSecrets(db.p) && !db.suppliesSecret("ssl"):
 				f.Severity, f.Field, f.Causes = report.Error, specField.Child("tls"), []rendered.Cause{db.Head.Origin}
 				f.Message = "the operator makes no StatefulSet, as cert-manager runs with --enable-certificate-owner-ref and so owns the TLS Secrets"
 				f.Advice = []string{"Upgrade the operator to 1.22.0, which fixes this (K8SPSMDB-1387).", "Or run cert-manager without that flag."}

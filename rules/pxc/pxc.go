@@ -8,6 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/plan"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/rules"
 	"github.com/driftlens/driftlens/rules/internal/operator"
@@ -43,27 +44,45 @@ type database struct {
 	old, spec object.Object
 }
 
-// databases lists those of this app, and those elsewhere, whose Secrets this app may hold.
+// databases lists those of this app, and those elsewhere whose Secrets or ConfigMaps this app holds.
 func databases(p *rules.Pass) []database {
 	var out []database
-	for _, r := range p.Of(group, kind) {
-		out = append(out, database{p, r.Key, r.Old().Map("spec"), operator.Stored(r).Map("spec")})
-	}
-	for _, o := range p.Objects(group, kind, "") {
-		if p.Get(o.Key()) != nil {
+	for _, r := range p.Resources {
+		if r.Head != nil && r.Key.Is(group, kind) {
+			out = append(out, database{p, r.Key, r.Old().Map("spec"), operator.Stored(r).Map("spec")})
+		}
+		if !r.Key.IsSecret() && !r.Key.Is("", "ConfigMap") {
 			continue
 		}
-		db := database{p: p, key: o.Key(), spec: o.Map("spec")}
-		exists := p.Live.Get(db.key) != nil
-		if placed := p.World.Get(db.key); len(placed) > 0 && !p.Live.Covers(db.key) {
-			exists = placed[0].Base != nil
+		for _, db := range readers(p, r.Key.Namespace)[r.Key] {
+			if p.Get(db.key) == nil && !slices.ContainsFunc(out, func(listed database) bool { return listed.key == db.key }) {
+				out = append(out, database{p, db.key, db.old, db.spec})
+			}
 		}
-		if exists {
-			db.old = db.spec
-		}
-		out = append(out, db)
 	}
 	return out
+}
+
+// readers holds a namespace's databases by the objects that they read. Having no Pass, they serve every app.
+func readers(p *rules.Pass, namespace string) map[object.Key][]database {
+	return plan.Shared(p.World, kind+" readers in "+namespace, func() map[object.Key][]database {
+		out := map[object.Key][]database{}
+		for _, o := range operator.Objects(p, group, kind, namespace) {
+			db := database{key: o.Key(), spec: o.Map("spec")}
+			exists := p.Live.Get(db.key) != nil
+			if placed := p.World.Get(db.key); len(placed) > 0 && !p.Live.Covers(db.key) {
+				exists = placed[0].Base != nil
+			}
+			if exists {
+				db.old = db.spec
+			}
+			out[db.users()] = append(out[db.users()], db)
+			for _, in := range db.inputs() {
+				out[in.key] = append(out[in.key], db)
+			}
+		}
+		return out
+	})
 }
 
 func (db database) crVersion() *semver.Version {

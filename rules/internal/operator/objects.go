@@ -19,6 +19,11 @@ func Stored(r *plan.Resource) object.Object {
 	return r.Now()
 }
 
+// Objects is Pass.Objects without regard to the app being checked, for a result that all apps share.
+func Objects(p *rules.Pass, group, kind, namespace string) []object.Object {
+	return (&rules.Pass{App: &plan.App{Cluster: p.Cluster}}).Objects(group, kind, namespace)
+}
+
 // Removals returns a finding for each database of a kind that leaves the render and loses its data.
 func Removals(p *rules.Pass, group, kind, finalizer string) (out []rules.Finding) {
 	for _, r := range p.Resources {
