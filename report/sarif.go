@@ -64,7 +64,7 @@ func (r *Report) sarifResult(a App, f Finding) node {
 		text, properties["fix"] = append(text, "Fix: "+f.Fix.Summary), f.Fix
 	}
 	// The fingerprint has no line number, so that a finding stays the same one when its line moves.
-	identity := slices.Concat([]string{a.Name, f.Rule, f.subject()}, each(f.Causes, func(c Cause) string { return c.Path }))
+	identity := slices.Concat([]string{a.Name, f.Rule, string(f.Effect), f.subject()}, each(f.Causes, func(c Cause) string { return c.Path }))
 	sum := sha256.Sum256([]byte(strings.Join(identity, "\x00")))
 	result := node{
 		"ruleId":              f.Rule,

@@ -131,7 +131,7 @@ func (r *Report) conclusion() string {
 		if a.Error != "" {
 			failed++
 		}
-		restarts, mayRestart, gaps = restarts+len(a.Restarts), mayRestart+len(a.MayRestart), gaps+len(a.NotChecked)
+		restarts, mayRestart, gaps = restarts+len(a.Restarts), mayRestart+len(a.MayRestart), gaps+len(a.gaps())
 		for _, f := range a.Findings {
 			if !f.Introduced && f.Severity.AtLeast(Warning) {
 				old++

@@ -158,3 +158,19 @@ func TestSARIFIsValid(t *testing.T) {
 		}
 	}
 }
+
+func TestEffectsOfOneFaultHaveTheirOwnFingerprints(t *testing.T) {
+	fingerprint := func(effect Effect) string {
+		return new(Report).sarifResult(App{}, Finding{Rule: "render/unstable", Effect: effect})["partialFingerprints"].(node)["driftlens/v1"].(string)
+	}
+	if fingerprint(NeverSyncs) == fingerprint(RestartLoop) {
+		t.Error("a reader of the log would take the two findings for one")
+	}
+}
+
+func TestConclusionCountsAFailedComparison(t *testing.T) {
+	r := &Report{Apps: []App{{Resources: []Resource{{Sync: Unknown}}}}}
+	if got, want := r.Conclusion(), "No errors or warnings in 1 app; 1 thing not checked."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
