@@ -234,7 +234,7 @@ func (f *forecast) initImage() {
 
 // secrets follows the Secrets in Git whose content is hashed into the pods, or makes the operator restart them.
 func (f *forecast) secrets() {
-	users := object.Key{Kind: "Secret", Namespace: f.Key.Namespace, Name: f.spec.Str("secrets", "users")}
+	users := object.Key{Kind: "Secret", Namespace: f.Key.Namespace, Name: cmp.Or(f.spec.Str("secrets", "users"), "percona-server-mongodb-users")}
 	for _, key := range []object.Key{f.secretKey("ssl"), f.secretKey("sslInternal"), users} {
 		for _, o := range f.p.World.Get(key) {
 			if o.Head == nil || o.Base == nil {
