@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 // worth orders the pieces of a comment: the higher, the sooner a piece is dropped.
@@ -130,5 +132,5 @@ func (d *draft) dropped() string {
 		}
 		counts[p.noun] += p.weight
 	}
-	return strings.Join(each(nouns, func(noun string) string { return count(counts[noun], noun) }), ", ")
+	return strings.Join(each(nouns, func(noun string) string { return english.Count(counts[noun], noun) }), ", ")
 }

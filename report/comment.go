@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 // CommentOptions say how much room a comment has, and where it links to.
@@ -135,7 +137,7 @@ func (c *comment) findings(apps []App) {
 		}
 	}
 	folded := func(summary string, list []found) {
-		g := c.group(fold(summary+": "+count(len(list), "finding")), endFold)
+		g := c.group(fold(summary+": "+english.Count(len(list), "finding")), endFold)
 		for _, f := range list {
 			c.finding(g, f.app, f.Finding, minorItem, minorDetails, minorDetails)
 		}
@@ -230,12 +232,12 @@ func (c *comment) remainder(r *Report, apps []App) {
 		}
 	}
 	gaps = append(gaps, r.NotChecked...)
-	checked := "Checked: " + count(len(statuses), "app")
+	checked := "Checked: " + english.Count(len(statuses), "app")
 	if len(r.Unaffected) > 0 {
 		statuses = append(statuses, "Not affected by the change, so not checked: "+some(r.Unaffected))
 	}
-	c.list(fold("Not checked: "+count(len(gaps), "thing")), endFold, "unchecked thing", caveat, aside, gaps)
-	c.list(fold("Silenced: "+count(len(silenced), "finding")), endFold, "silenced finding", caveat, aside, silenced)
+	c.list(fold("Not checked: "+english.Count(len(gaps), "thing")), endFold, "unchecked thing", caveat, aside, gaps)
+	c.list(fold("Silenced: "+english.Count(len(silenced), "finding")), endFold, "silenced finding", caveat, aside, silenced)
 	c.list(fold(checked), endFold, "status line", aside, aside, statuses)
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 // minShared is how many objects must have a field change for it to be said once.
@@ -133,7 +135,7 @@ func (s section) layout() block {
 	}
 	for _, key := range groups {
 		names := strings.Split(key, "\x00")
-		own.wrap(bold, "~ ", "    ", count(len(names), "object")+": "+some(names))
+		own.wrap(bold, "~ ", "    ", english.Count(len(names), "object")+": "+some(names))
 		own.fields(shared[key])
 	}
 	return own
@@ -182,7 +184,7 @@ func (b *block) fields(fields []Field) {
 		b.field(f)
 	}
 	if len(fields) > maxFields {
-		b.add(faint, "    … "+count(len(fields)-maxFields, "more field"))
+		b.add(faint, "    … "+english.Count(len(fields)-maxFields, "more field"))
 	}
 }
 
@@ -219,7 +221,7 @@ func (b *block) field(f Field) {
 			}
 		}
 		if len(lines) > maxDiffLines {
-			b.add(faint, indent+" … "+count(len(lines)-maxDiffLines, "more line"))
+			b.add(faint, indent+" … "+english.Count(len(lines)-maxDiffLines, "more line"))
 		}
 	}
 	before, after := fromDifference(f.Before, f.After)
@@ -243,7 +245,7 @@ func fromDifference(before, after string) (string, string) {
 	if same < maxValueWidth-context || before == after || strings.Contains(before+after, "\n") {
 		return before, after
 	}
-	skipped := "(" + count(same-context, "character") + ") …"
+	skipped := "(" + english.Count(same-context, "character") + ") …"
 	return skipped + string(a[same-context:]), skipped + string(b[same-context:])
 }
 
@@ -252,7 +254,7 @@ func (b *block) causes(indent string, causes []Cause) {
 		b.add(blue, indent+"← "+c.describe())
 	}
 	if len(causes) > maxNames {
-		b.add(blue, indent+"← "+count(len(causes)-maxNames, "more cause"))
+		b.add(blue, indent+"← "+english.Count(len(causes)-maxNames, "more cause"))
 	}
 }
 

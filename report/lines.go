@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 // The bounds of the views for people. JSON holds everything.
@@ -90,7 +92,7 @@ func (b *block) excerpt(s style, prefix, text string, limit int) {
 		b.add(s, prefix+shorten(text))
 	}
 	if len(lines) > limit {
-		b.add(faint, prefix+"… "+count(len(lines)-limit, "more line"))
+		b.add(faint, prefix+"… "+english.Count(len(lines)-limit, "more line"))
 	}
 }
 
@@ -112,7 +114,7 @@ func width(text string) int { return utf8.RuneCountInString(text) }
 
 func shorten(text string) string {
 	if over := width(text) - maxValueWidth; over > 20 {
-		return string([]rune(text)[:maxValueWidth]) + "… (" + count(over, "more character") + ")"
+		return string([]rune(text)[:maxValueWidth]) + "… (" + english.Count(over, "more character") + ")"
 	}
 	return text
 }
@@ -130,13 +132,6 @@ func printable(text string) string {
 		}
 	}
 	return out.String()
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // some lists the first few names.

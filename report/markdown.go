@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"unicode"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 // WriteMarkdown writes the report for a pull request. Text from a repository cannot add markup, links or mentions.
@@ -76,7 +78,7 @@ func (m *markdown) app(r *Report, a App) {
 	m.items("Not checked", a.gaps())
 }
 
-func (s section) summary() string { return s.title + ": " + count(len(s.entries), "object") }
+func (s section) summary() string { return s.title + ": " + english.Count(len(s.entries), "object") }
 
 // fold starts what endFold ends. Its summary is HTML.
 func fold(summary string) string { return "<details><summary>" + summary + "</summary>\n\n" }

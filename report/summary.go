@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 func (r *Report) verdict() Verdict { return cmp.Or(r.Verdict, r.Judge()) }
@@ -81,8 +83,8 @@ func (r *Report) Summary(a App) string {
 		}
 	}
 	add(a.Action != "", "Application %s", a.Action)
-	add(true, "%s", count(len(a.Resources), "object"))
-	add(hooks > 0, "%s", count(hooks, "hook"))
+	add(true, "%s", english.Count(len(a.Resources), "object"))
+	add(hooks > 0, "%s", english.Count(hooks, "hook"))
 	add(changed > 0, "%d changed", changed)
 	add(changed == 0 && r.Base != "" && len(a.NotChecked) == 0, "no change")
 	add(sync[OutOfSync] > 0, "%d out of sync", sync[OutOfSync])
@@ -110,7 +112,7 @@ func (a App) title() string {
 func (w Workload) describe() string {
 	text := Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}.String()
 	if w.Pods > 0 {
-		text += " (" + count(w.Pods, "pod") + ")"
+		text += " (" + english.Count(w.Pods, "pod") + ")"
 	}
 	if w.Note != "" {
 		text += ": " + w.Note
@@ -140,29 +142,29 @@ func (r *Report) conclusion() string {
 	}
 	var parts []string
 	if failed > 0 {
-		parts = append(parts, fmt.Sprintf("%d of %s could not be checked", failed, count(len(r.Apps), "app")))
+		parts = append(parts, fmt.Sprintf("%d of %s could not be checked", failed, english.Count(len(r.Apps), "app")))
 	}
 	switch checked := len(r.Apps) - failed; {
 	case checked > 0 && failed > 0:
 		parts = append(parts, r.tally()+" in the rest")
 	case checked > 0:
-		parts = append(parts, r.tally()+" in "+count(checked, "app"))
+		parts = append(parts, r.tally()+" in "+english.Count(checked, "app"))
 	case failed == 0 && len(r.Unaffected) > 0:
 		parts = append(parts, "the change affects no app")
 	case failed == 0:
 		parts = append(parts, "no app was checked")
 	}
 	if old > 0 {
-		parts = append(parts, count(old, "finding")+" already there")
+		parts = append(parts, english.Count(old, "finding")+" already there")
 	}
 	if restarts > 0 {
-		parts = append(parts, count(restarts, "workload")+" will restart")
+		parts = append(parts, english.Count(restarts, "workload")+" will restart")
 	}
 	if mayRestart > 0 {
-		parts = append(parts, count(mayRestart, "workload")+" may restart")
+		parts = append(parts, english.Count(mayRestart, "workload")+" may restart")
 	}
 	if gaps > 0 {
-		parts = append(parts, count(gaps, "thing")+" not checked")
+		parts = append(parts, english.Count(gaps, "thing")+" not checked")
 	}
 	return strings.Join(parts, "; ") + "."
 }
@@ -175,7 +177,7 @@ func (r *Report) tally() string {
 	var parts []string
 	for _, severity := range []Severity{Error, Warning} {
 		if n := r.Count(severity); n > 0 {
-			parts = append(parts, count(n, kind+string(severity)))
+			parts = append(parts, english.Count(n, kind+string(severity)))
 		}
 	}
 	return cmp.Or(strings.Join(parts, " and "), "no "+kind+"errors or warnings")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/driftlens/driftlens/internal/english"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/web/internal/rows"
 )
@@ -61,7 +62,7 @@ func (b *body) fold(room *budget) (parts []part) {
 	}
 	// Objects as rendered are not in sight at first, unless there is nothing else.
 	if b.diff == nil && !room.takeFolded(min(cost, maxShownRows)) || b.diff != nil && min(cost, maxShownRows) > room.shown {
-		return []part{b.deferred(0, len(b.rows), "Show "+count(len(b.rows), "line"), true)}
+		return []part{b.deferred(0, len(b.rows), "Show "+english.Count(len(b.rows), "line"), true)}
 	}
 	left := maxShownRows
 	for from := 0; from < len(near); {
@@ -109,7 +110,7 @@ func (b *body) nearChanges() []bool {
 
 // foldLabel ends with the keys above the next row, which a reader of YAML needs to know where that is.
 func (b *body) foldLabel(from, to int) string {
-	label := count(to-from, "unchanged line")
+	label := english.Count(to-from, "unchanged line")
 	if to == len(b.rows) {
 		return label
 	}
@@ -135,7 +136,7 @@ func (b *body) unfold(from, to int) []part {
 	parts := b.runs(from, from+maxShownRows)
 	for from += maxShownRows; from < to; from += maxShownRows {
 		end := min(to, from+maxShownRows)
-		label := fmt.Sprintf("%s from line %d", count(end-from, "line"), max(b.rows[from].After, b.rows[from].Before))
+		label := fmt.Sprintf("%s from line %d", english.Count(end-from, "line"), max(b.rows[from].After, b.rows[from].Before))
 		if slices.ContainsFunc(b.rows[from:end], func(r row) bool { return r.Kind != rows.Same }) {
 			label += ", with changes"
 		}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/driftlens/driftlens/internal/english"
 	"github.com/driftlens/driftlens/internal/page"
 	"github.com/driftlens/driftlens/internal/store"
 	"github.com/driftlens/driftlens/web/internal/rows"
@@ -17,7 +18,7 @@ import (
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"age": age, "count": count, "short": short, "sentence": sentence, "visible": visible, "subject": subject, "state": state,
+		"age": age, "count": english.Count, "short": short, "sentence": sentence, "visible": visible, "subject": subject, "state": state,
 		"patchLines": patchLines, "statusText": http.StatusText,
 		"list": func(items ...string) []string { return items },
 		"isURL": func(text string) bool {
@@ -43,13 +44,6 @@ func age(now, then time.Time) string {
 	default:
 		return fmt.Sprintf("%d days ago", d/(24*time.Hour))
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 var commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/driftlens/driftlens/internal/english"
 	"github.com/driftlens/driftlens/internal/page"
 	"github.com/driftlens/driftlens/internal/store"
 )
@@ -62,9 +63,9 @@ func (h homeView) Watched() (out []watchView) {
 			case a.Errored:
 				b = badge{"unknown", "Not checked"}
 			case a.Errors > 0:
-				b = badge{"error", count(a.Errors, "error")}
+				b = badge{"error", english.Count(a.Errors, "error")}
 			case a.Warnings > 0:
-				b = badge{"warning", count(a.Warnings, "warning")}
+				b = badge{"warning", english.Count(a.Warnings, "warning")}
 			case a.OutOfSync > 0:
 				b = badge{"info", "Out of sync"}
 			}

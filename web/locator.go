@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/detail"
+	"github.com/driftlens/driftlens/internal/english"
 	"github.com/driftlens/driftlens/report"
 )
 
@@ -168,7 +169,7 @@ func (l *locator) Badges() (out []badge) {
 	}
 	for _, severity := range []report.Severity{report.Error, report.Warning} {
 		if counts[severity] > 0 {
-			out = append(out, badge{string(severity), count(counts[severity], string(severity))})
+			out = append(out, badge{string(severity), english.Count(counts[severity], string(severity))})
 		}
 	}
 	if counts[""] > 0 {

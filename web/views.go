@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/driftlens/driftlens/internal/detail"
+	"github.com/driftlens/driftlens/internal/english"
 	"github.com/driftlens/driftlens/report"
 	"github.com/driftlens/driftlens/web/internal/rows"
 )
@@ -164,7 +165,7 @@ func (l *locator) describeView(name string) diffView {
 			view.Empty = "This app was not compared with live state."
 		} else if missed > 0 {
 			view.Empty = "What was compared is in sync."
-			view.Sides += fmt.Sprintf("; %s could not be compared", count(missed, "object"))
+			view.Sides += fmt.Sprintf("; %s could not be compared", english.Count(missed, "object"))
 		}
 		return view
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"html/template"
 	"strings"
+
+	"github.com/driftlens/driftlens/internal/english"
 )
 
 //go:embed *.html
@@ -14,7 +16,7 @@ var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"breakable": breakable,
-	"count":     count,
+	"count":     english.Count,
 	"join":      strings.Join,
 }).ParseFS(files, "*.html"))
 
@@ -39,13 +41,6 @@ func breakable(path string) []string {
 	return append(parts, path[start:])
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // maxText is the most characters of a value that are shown.
 const maxText = 160
 
@@ -61,7 +56,7 @@ type omissions []string
 
 func (o *omissions) add(n int, noun string) {
 	if n > 0 {
-		*o = append(*o, count(n, noun))
+		*o = append(*o, english.Count(n, noun))
 	}
 }
 
