@@ -55,7 +55,7 @@ func storage() rules.Rule {
 	return rules.Rule{
 		ID:      "psmdb/storage",
 		Summary: "A change of storage does nothing, is undone, or stops the operator.",
-		Doc: "Another storage class makes the API server refuse the StatefulSet on every pass, and a size below the claims' capacity stops the pass. From crVersion 1.18.0 a " +
+		Doc: "Another storage class or kind of volume makes the API server refuse the StatefulSet on every pass, and a size below the claims' capacity stops the pass. From crVersion 1.18.0 a " +
 			"larger size is ignored without `enableVolumeExpansion`. Where the class cannot expand, the operator writes the old size back after every sync. " +
 			"Its own autoscaling writes a larger size into the resource.",
 		Remedy:  "Restore the class or size, or turn expansion on for a class that allows it.",
@@ -64,15 +64,21 @@ func storage() rules.Rule {
 			before := members(db.Old())
 			for _, m := range members(db.stored) {
 				v := volume{database: db, member: m}
-				if v.now, v.field = claimOf(m); v.now == nil || m.role == arbiter || m.role == mongos || m.role != mongod && m.spec["volumeSpec"] == nil {
+				if v.now, v.field = claimOf(m); m.role == arbiter || m.role == mongos || m.role != mongod && m.spec["volumeSpec"] == nil {
 					continue
 				}
+				wasOnNode := false
 				if i := slices.IndexFunc(before, func(old member) bool { return old.name == m.name }); i >= 0 {
 					v.old, _ = claimOf(before[i])
+					wasOnNode = isOnNode(before[i])
 				}
-				v.claims = db.claimsOf(m.name)
-				v.checkClass()
-				v.checkSize()
+				if wasOnNode && v.now != nil || v.old != nil && isOnNode(m) {
+					v.refused(v.field.Parent(), "Restore the kind of volume.")
+				} else if v.now != nil {
+					v.claims = db.claimsOf(m.name)
+					v.checkClass()
+					v.checkSize()
+				}
 			}
 		}),
 	}
@@ -89,10 +95,20 @@ func (v volume) checkClass() {
 		old = templates[0].Map("spec")
 	}
 	if old != nil && old.Str("storageClassName") != v.now.Str("storageClassName") {
-		v.report(v.finding(report.Error, report.OperatorFails, v.field.Child("storageClassName"),
-			fmt.Sprintf(`the sync passes, but the API server refuses the operator's update of %s on every pass: "updates to statefulset spec for fields other than ... are forbidden"`, v.name),
-			"Restore the storage class.", "To move the data, restore a backup into a new cluster, or replace the members one by one after deleting the StatefulSet with --cascade=orphan."))
+		v.refused(v.field.Child("storageClassName"), "Restore the storage class.")
 	}
+}
+
+// isOnNode reports whether a member's data is in an emptyDir or a hostPath. A claim beats both.
+func isOnNode(m member) bool {
+	volumeSpec := m.spec.Map("volumeSpec")
+	return volumeSpec["persistentVolumeClaim"] == nil && (volumeSpec["emptyDir"] != nil || volumeSpec["hostPath"] != nil)
+}
+
+func (v volume) refused(field object.Path, advice string) {
+	v.report(v.finding(report.Error, report.OperatorFails, field,
+		fmt.Sprintf(`the sync passes, but the API server refuses the operator's update of %s on every pass: "updates to statefulset spec for fields other than ... are forbidden"`, v.name),
+		advice, "To move the data, restore a backup into a new cluster, or replace the members one by one after deleting the StatefulSet with --cascade=orphan."))
 }
 
 // capacity returns the smallest live claim in GiB, or else the old request.
