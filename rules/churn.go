@@ -107,7 +107,7 @@ func readHistory(workload object.Object, family []object.Object) history {
 		return h
 	}
 	newest := h.revisions[0]
-	h.fields, h.last = pathsOf(templateChanges(h.revisions[1].template, newest.template)), newest.made
+	h.fields, h.last = object.PathsOf(templateChanges(h.revisions[1].template, newest.template)), newest.made
 	if len(h.fields) == 0 {
 		return h
 	}
@@ -127,7 +127,7 @@ func readHistory(workload object.Object, family []object.Object) history {
 		}
 	}
 	for i := 1; i < len(h.revisions); i++ {
-		step := pathsOf(templateChanges(h.revisions[i].template, h.revisions[i-1].template))
+		step := object.PathsOf(templateChanges(h.revisions[i].template, h.revisions[i-1].template))
 		if len(step) == 0 || slices.ContainsFunc(step, func(field object.Path) bool { return !field.OverlapsAny(h.fields) }) {
 			break
 		}

@@ -172,7 +172,7 @@ func (p *Pass) staying(r *plan.Resource) {
 	// At the old size, a claim is missing only if its template is.
 	kept := claimsOf(r.Outcome.Stored.With(before, "spec", "replicas"))
 	lost := keep(claimsOf(r.Before), func(name string) bool { return !slices.Contains(kept, name) })
-	fields := pathsOf(r.Pending.Changes)
+	fields := object.PathsOf(r.Pending.Changes)
 	switch {
 	case r.Outcome.Recreated && (r.Key.Is("", claimKind) || policy.Str("whenDeleted") == "Delete" && len(claimsOf(r.Before)) > 0):
 		f.Message = fmt.Sprintf("Force=true deletes %s and makes it anew, which loses its data", r.Key)

@@ -32,11 +32,11 @@ func (p *Pass) drifts(r *plan.Resource) []drift {
 	var sinceApplied []object.Path
 	applied := p.lastApplied(r)
 	if applied != nil {
-		sinceApplied = pathsOf(p.Diff.Compare(applied, r.Live).Changes)
+		sinceApplied = object.PathsOf(p.Diff.Compare(applied, r.Live).Changes)
 	}
 	var out []drift
 	for _, change := range r.Pending.Changes {
-		if p.Explained(r.Key, change.Path) || change.Path.OverlapsAny(pathsOf(r.Settled.Changes)) || change.Path.LastKey() == object.TrackingID {
+		if p.Explained(r.Key, change.Path) || change.Path.OverlapsAny(object.PathsOf(r.Settled.Changes)) || change.Path.LastKey() == object.TrackingID {
 			continue
 		}
 		d := drift{}
@@ -97,7 +97,7 @@ func (p *Pass) rewritten(r *plan.Resource, change object.Change) bool {
 	}
 	// With no record of what was sent, only an image that has gained a registry or a digest tells a webhook from a pending change.
 	live, sent := object.Text(change.Old), object.Text(change.New)
-	return change.Path.LastKey() == "image" && !change.Path.OverlapsAny(pathsOf(r.Changes)) && (strings.HasSuffix(live, "/"+sent) || strings.HasPrefix(live, sent+"@"))
+	return change.Path.LastKey() == "image" && !change.Path.OverlapsAny(object.PathsOf(r.Changes)) && (strings.HasSuffix(live, "/"+sent) || strings.HasPrefix(live, sent+"@"))
 }
 
 // everApplied reports whether the live object has been synced, so that its other managers came after that.
@@ -108,11 +108,11 @@ func (p *Pass) everApplied(r *plan.Resource) bool {
 
 // unchanged reports whether the field is rendered, and the same on a base.
 func (p *Pass) unchanged(r *plan.Resource, change object.Change) bool {
-	return change.New != nil && r.Base != nil && !change.Path.OverlapsAny(pathsOf(r.Changes))
+	return change.New != nil && r.Base != nil && !change.Path.OverlapsAny(object.PathsOf(r.Changes))
 }
 
 func (p *Pass) driftFinding(r *plan.Resource, d drift) Finding {
-	fields := pathsOf(d.changes)
+	fields := object.PathsOf(d.changes)
 	f := Finding{Severity: report.Warning, Resource: r.Key, Field: fields[0], Explains: fields, Blame: Blames(r.Key, rendered.WhatSets, fields...)}
 	for _, change := range d.changes[:min(len(d.changes), 5)] {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s is %s in the cluster, and %s in Git", change.Path, p.ShowLive(r, change.Path, change.Old), p.Show(r.Key, change.Path, change.New)))

@@ -28,7 +28,7 @@ func (p *Pass) Fights(r *plan.Resource, field object.Path, value any, manager st
 		// Beside the annotation, the write would pass for a webhook's, which that diff repeats.
 		written = written.With(nil, "metadata", "annotations", object.LastApplied)
 	}
-	return field.OverlapsAny(pathsOf(p.Diff.Compare(r.Target, written).Changes))
+	return field.OverlapsAny(object.PathsOf(p.Diff.Compare(r.Target, written).Changes))
 }
 
 // Objects returns every object of a kind in a namespace ("" for all) once the repository is synced: those

@@ -83,7 +83,7 @@ func (h history) timeline(finding int) Timeline {
 		if i == 0 {
 			continue
 		}
-		for _, field := range pathsOf(templateChanges(rev.template, shown[i-1].template)) {
+		for _, field := range object.PathsOf(templateChanges(rev.template, shown[i-1].template)) {
 			if !slices.ContainsFunc(t.Fields, field.Equal) {
 				t.Fields = append(t.Fields, field)
 			}

@@ -50,7 +50,7 @@ func groupRefusals(refusals []diff.Refusal) [][]diff.Refusal {
 
 // Blame returns what changed the field where the change moves it, and else what sets it.
 func (p *Pass) Blame(r *plan.Resource, field object.Path) Blame {
-	if field.OverlapsAny(pathsOf(slices.Concat(r.Changes, r.Hidden))) {
+	if field.OverlapsAny(object.PathsOf(slices.Concat(r.Changes, r.Hidden))) {
 		return Blame{Key: r.Key, Field: field, Ask: rendered.WhatChanged}
 	}
 	return Blame{Key: r.Key, Field: field}

@@ -50,7 +50,7 @@ func rollout() Rule {
 }
 
 func (p *Pass) rollout(r *plan.Resource) {
-	seen := pathsOf(slices.Concat(r.Pending.Changes, r.Pending.Hidden, r.Changes, r.Hidden))
+	seen := object.PathsOf(slices.Concat(r.Pending.Changes, r.Pending.Hidden, r.Changes, r.Hidden))
 	// A default that only our Kubernetes libraries add is no change to an older server.
 	changes := keep(templateChanges(r.Before, r.Outcome.Stored), func(c object.Change) bool {
 		return (c.Old != nil || c.Path.OverlapsAny(seen)) && !p.rewritten(r, c)
@@ -94,7 +94,7 @@ func (p *Pass) rollout(r *plan.Resource) {
 
 // loops reports whether a field restarts the pods again and again, and not through this change.
 func (p *Pass) loops(r *plan.Resource, field object.Path) bool {
-	return field.OverlapsAny(r.UnstableFields()) || !field.OverlapsAny(pathsOf(r.Changes)) && slices.ContainsFunc(p.Findings, func(f Finding) bool {
+	return field.OverlapsAny(r.UnstableFields()) || !field.OverlapsAny(object.PathsOf(r.Changes)) && slices.ContainsFunc(p.Findings, func(f Finding) bool {
 		return f.Effect == report.RestartLoop && f.Severity != report.Info && f.Resource == r.Key && field.OverlapsAny(f.Explains)
 	})
 }

@@ -193,14 +193,6 @@ func List[T any](items []T) string {
 	return strings.Join(texts, "")
 }
 
-func pathsOf(changes []object.Change) []object.Path {
-	paths := make([]object.Path, len(changes))
-	for i, change := range changes {
-		paths[i] = change.Path
-	}
-	return paths
-}
-
 func keep[T any](items []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
 }

@@ -30,7 +30,7 @@ func droppedField() Rule {
 }
 
 func (p *Pass) dropped(r *plan.Resource) {
-	differs := pathsOf(r.Settled.Changes)
+	differs := object.PathsOf(r.Settled.Changes)
 	fields := keep(r.Outcome.Dropped, func(field object.Path) bool {
 		return !p.Explained(r.Key, field) && (field.OverlapsAny(differs) || !isEmpty(r.Target.At(field)))
 	})
@@ -95,7 +95,7 @@ func (p *Pass) unsettled(r *plan.Resource) {
 	if len(changes) == 0 {
 		return
 	}
-	fields := pathsOf(changes)
+	fields := object.PathsOf(changes)
 	f := Finding{Severity: report.Error, Effect: report.NeverSyncs, Resource: r.Key, Field: fields[0], Explains: fields,
 		Message: fmt.Sprintf("%s is OutOfSync again after every sync, as the API server does not store %s as it is rendered", r.Key, List(fields)),
 		Blame:   Blames(r.Key, rendered.WhatSets, fields[:min(len(fields), 8)]...), Advice: []string{"Leave the field out, or write it as the server stores it."}}

@@ -51,12 +51,12 @@ func (p *Pass) shared(r *plan.Resource, other *plan.Placed) {
 	if r.Key.IsCRD() && len(changes) == 0 {
 		return
 	}
-	f := Finding{Severity: report.Error, Effect: report.NeverSyncs, Resource: r.Key, Tag: other.Release.Name, Explains: pathsOf(changes),
+	f := Finding{Severity: report.Error, Effect: report.NeverSyncs, Resource: r.Key, Tag: other.Release.Name, Explains: object.PathsOf(changes),
 		Message:  fmt.Sprintf("app %s also renders %s, so the two overwrite each other and one is always OutOfSync", other.Release.Name, r.Key),
 		Evidence: []string{"the copies are equal, but each app writes its own tracking mark"},
 		Blame:    []Blame{{Key: r.Key}}, Advice: []string{"Render it in one of the apps only.", "Or give each copy its own name."}}
 	if len(changes) > 0 {
-		f.Evidence = []string{"the copies differ in " + List(pathsOf(changes))}
+		f.Evidence = []string{"the copies differ in " + List(object.PathsOf(changes))}
 	}
 	witnessed := r.Live != nil && p.Diff.Owner(r.Live) == other.Release.Instance
 	if !witnessed && path.Dir(p.Origin.File) != path.Dir(other.Release.Origin.File) {
@@ -86,7 +86,7 @@ func (p *Pass) takenOver(r *plan.Resource) {
 		slices.ContainsFunc(p.World.Releases, func(other *plan.Release) bool { return other.Instance == owner }) {
 		return
 	}
-	p.Report(Finding{Severity: report.Warning, Effect: report.NeverSyncs, Resource: r.Key, Tag: owner, Blame: []Blame{{Key: r.Key}}, Explains: pathsOf(r.Pending.Changes),
+	p.Report(Finding{Severity: report.Warning, Effect: report.NeverSyncs, Resource: r.Key, Tag: owner, Blame: []Blame{{Key: r.Key}}, Explains: object.PathsOf(r.Pending.Changes),
 		Message: fmt.Sprintf("app %s tracks the live %s; while it still renders it, the two apps overwrite each other", owner, r.Key),
 		Advice:  []string{"Render it in one of the apps only."}})
 }

@@ -95,12 +95,12 @@ func (p *Pass) nextRender(r *plan.Resource) nextRender {
 		return keep(out.fast, func(u rendered.Unstable) bool { return u.Field.OverlapsAny(fields) })
 	}
 	comparison := p.Diff.Compare(next, r.Outcome.Stored)
-	if out.visible = among(pathsOf(comparison.Changes)); comparison.Err != nil {
+	if out.visible = among(object.PathsOf(comparison.Changes)); comparison.Err != nil {
 		out.visible = out.fast
 	}
 	again := p.Diff.Sync(next, r.Outcome.Stored)
 	if again.Stored != nil {
-		out.applied = among(pathsOf(object.Changes(r.Outcome.Stored, again.Stored)))
+		out.applied = among(object.PathsOf(object.Changes(r.Outcome.Stored, again.Stored)))
 	}
 	var immutable []object.Path
 	for _, refusal := range again.Refusals {

@@ -84,7 +84,7 @@ func TestAMisspeltApplicationIsAnError(t *testing.T) {
 	// One file for each slip, as a check of them all costs what one does.
 	slips, want := files{}, []string{"verdict error"}
 	for name, c := range map[string]struct{ right, written, reason string }{
-		"kind":       {"kind: Application", "kind: Aplication", `its kind is "Aplication"; write Application`},
+		"kind":       {"kind: Application", "kind: Applicatio", `its kind is "Applicatio"; write Application`},
 		"lower":      {"kind: Application", "kind: application", `its kind is "application"`},
 		"key":        {"kind:", "Kind:", `lacks the line kind: Application; it has the key "Kind"`},
 		"no-kind":    {"kind: Application\n", "", "lacks the line kind: Application"},
@@ -93,12 +93,12 @@ func TestAMisspeltApplicationIsAnError(t *testing.T) {
 		"only-group": {"/v1alpha1", "", `its apiVersion is "argoproj.io"`},
 		"api-key":    {"apiVersion", "apiVerison", `it has the key "apiVerison"`},
 		"no-version": {"apiVersion: argoproj.io/v1alpha1\n", "", "lacks the line apiVersion: argoproj.io/v1alpha1"},
-		"both":       {"io/v1alpha1\nkind: Application", "oi/v1alpha1\nkind: Aplication", `its apiVersion is "argoproj.oi/v1alpha1"`},
+		"both":       {"io/v1alpha1\nkind: Application", "oi/v1alpha1\nkind: Applicatio", `its apiVersion is "argoproj.oi/v1alpha1"`},
 	} {
 		slips[name+".yaml"] = strings.Replace(argoApp(name, here+"path: m"), c.right, c.written, 1)
 		want = append(want, name+".yaml:1: this looks like an Argo CD Application, but … "+c.reason)
 	}
-	slip := func(text string) string { return strings.Replace(text, "kind: Application", "kind: Aplication", 1) }
+	slip := func(text string) string { return strings.Replace(text, "kind: Application", "kind: Applicatio", 1) }
 	as := func(version, kind string) string {
 		return "apiVersion: " + version + "\nkind: " + kind + "\n" + leaf[strings.Index(leaf, "metadata:"):] + "---\n"
 	}
@@ -106,7 +106,7 @@ func TestAMisspeltApplicationIsAnError(t *testing.T) {
 		"in files": {files: merged(repo, slips), want: want},
 		"a change is no deletion": {files: merged(repo, files{"leaf.yaml": leaf, "k/set.yaml": set, "k/kustomization.yaml": "resources: [set.yaml]"}),
 			change: files{"leaf.yaml": slip(leaf), "k/set.yaml": slip(set)},
-			want:   []string{"checked [leaf:error set:error]", `its kind is "AplicationSet"; write ApplicationSet`}, not: []string{"removed"}},
+			want:   []string{"checked [leaf:error set:error]", `its kind is "ApplicatioSet"; write ApplicationSet`}, not: []string{"removed"}},
 		"in a chart": {files: merged(repo, files{"boot/templates/leaf.yaml": slip(leaf)}), want: []string{"checked [good leaf:error]"}},
 		"below a parent": {files: merged(repo, files{"root.yaml": argoApp("root", here+"path: apps"), "apps/leaf.yaml": slip(leaf)}),
 			want: []string{"checked [good leaf:error root]"}},

@@ -231,3 +231,12 @@ func identity(item any, field string) string {
 	}
 	return ""
 }
+
+// PathsOf returns the path of each change.
+func PathsOf(changes []Change) []Path {
+	paths := make([]Path, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}

@@ -102,9 +102,9 @@ func wordRestarts(sure, maybe []report.Workload) string {
 
 func (c cluster) fieldTriggers(p *rules.Pass, m model) []trigger {
 	var out []trigger
-	fromGit := paths(slices.Concat(c.Changes, c.Hidden))
+	fromGit := object.PathsOf(slices.Concat(c.Changes, c.Hidden))
 	// A default that the operator or its CRD added is no difference to Argo CD, and so none that the sync makes.
-	compared := slices.Concat(fromGit, paths(c.Pending.Changes), paths(c.Pending.Hidden))
+	compared := slices.Concat(fromGit, object.PathsOf(c.Pending.Changes), object.PathsOf(c.Pending.Hidden))
 	for _, change := range c.specChanges() {
 		operators := p.Explained(c.Key, change.Path) && !change.Path.OverlapsAny(fromGit) && len(c.rewritten(change.Path)) > 0
 		if operators || !change.Path.OverlapsAny(compared) || c.idle(change) {
@@ -206,7 +206,7 @@ func (c cluster) secretTriggers(p *rules.Pass) []trigger {
 	if c.generation != v2 || !c.spec.Bool("pmm", "enabled") || r == nil || !r.Applied() || r.Old() == nil {
 		return nil
 	}
-	for _, field := range paths(slices.Concat(r.Changes, r.Pending.Changes)) {
+	for _, field := range object.PathsOf(slices.Concat(r.Changes, r.Pending.Changes)) {
 		if field.UnderAny([]object.Path{object.Field("data"), object.Field("stringData")}) {
 			return []trigger{{row: row{sure: database}, blame: p.Blame(r, field), evidence: fmt.Sprintf("the data of %s changes, and its hash is in the pod template", r.Key)}}
 		}

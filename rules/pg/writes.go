@@ -55,14 +55,6 @@ func (c cluster) showChanges(p *rules.Pass, changes []object.Change) (evidence [
 	return evidence
 }
 
-func paths(changes []object.Change) []object.Path {
-	out := make([]object.Path, len(changes))
-	for i, change := range changes {
-		out[i] = change.Path
-	}
-	return out
-}
-
 // servedImages are the fields that a 1.x operator fills from the version service.
 func servedImages() []object.Path {
 	return []object.Path{spec("pgPrimary", "image"), spec("pgBouncer", "image"), spec("pgBadger", "image"), spec("backup", "image"), spec("backup", "backrestRepoImage"), spec("pmm", "image")}
@@ -90,7 +82,7 @@ func versionService() rules.Rule {
 			if seen := c.rewritten(fought...); len(seen) > 0 {
 				f.Severity, f.Evidence = report.Error, append(f.Evidence, c.showChanges(p, seen)...)
 				f.Message = fmt.Sprintf("the operator writes the version service's images into %s, so it is OutOfSync again after every sync, and Git's images never run", c.Key)
-			} else if operator.AsksService(c.Live) && !apply.OverlapsAny(paths(c.Pending.Changes)) && !slices.ContainsFunc(c.Pending.Changes, func(ch object.Change) bool { return ch.Path.UnderAny(fought) }) {
+			} else if operator.AsksService(c.Live) && !apply.OverlapsAny(object.PathsOf(c.Pending.Changes)) && !slices.ContainsFunc(c.Pending.Changes, func(ch object.Change) bool { return ch.Path.UnderAny(fought) }) {
 				f.Severity = report.Info
 			}
 			p.Report(f)
@@ -112,16 +104,16 @@ func typedSave() rules.Rule {
 			}
 			applied, dropped := c.lastApplied(), spec("pgBouncer", "exposePostgresUser")
 			respelt := slices.DeleteFunc(slices.Clone(c.Pending.Changes), func(change object.Change) bool {
-				if change.Path.OverlapsAny(paths(c.Changes)) || applied != nil && !object.Equal(applied.At(change.Path), change.New) {
+				if change.Path.OverlapsAny(object.PathsOf(c.Changes)) || applied != nil && !object.Equal(applied.At(change.Path), change.New) {
 					return true
 				}
 				wasDropped := change.Path.Equal(dropped) && change.Old == nil && change.New == false
 				return !wasDropped && !sameAmount(change)
 			})
 			if len(respelt) > 0 {
-				p.Report(rules.Finding{Severity: report.Warning, Effect: report.LiveDrift, Resource: c.Key, Field: respelt[0].Path, Explains: paths(respelt),
-					Blame: rules.Blames(c.Key, rendered.WhatSets, paths(respelt)...), Evidence: c.showChanges(p, respelt), Links: []string{sourceV1 + "percona/controllers/pgc/pgc.go"},
-					Message: fmt.Sprintf("the operator respelt %s when it first saved %s; one sync ends that, and restarts nothing", rules.List(paths(respelt)), c.Key),
+				p.Report(rules.Finding{Severity: report.Warning, Effect: report.LiveDrift, Resource: c.Key, Field: respelt[0].Path, Explains: object.PathsOf(respelt),
+					Blame: rules.Blames(c.Key, rendered.WhatSets, object.PathsOf(respelt)...), Evidence: c.showChanges(p, respelt), Links: []string{sourceV1 + "percona/controllers/pgc/pgc.go"},
+					Message: fmt.Sprintf("the operator respelt %s when it first saved %s; one sync ends that, and restarts nothing", rules.List(object.PathsOf(respelt)), c.Key),
 					Advice:  []string{"Sync once more."}})
 			}
 		}, v1),
@@ -151,7 +143,7 @@ func hookSecret() rules.Rule {
 				if r == nil || !r.IsHook || r.Head == nil || p.Base == nil || r.Base != nil && len(r.Changes) == 0 {
 					continue
 				}
-				f := rules.Finding{Severity: report.Warning, Effect: report.IgnoredValue, Resource: r.Key, ByChange: true, Blame: rules.Blames(r.Key, rendered.WhatChanged, paths(r.Changes)...),
+				f := rules.Finding{Severity: report.Warning, Effect: report.IgnoredValue, Resource: r.Key, ByChange: true, Blame: rules.Blames(r.Key, rendered.WhatChanged, object.PathsOf(r.Changes)...),
 					Message: fmt.Sprintf("the change of %s is not applied until something else syncs the app: it is a hook, so the app stays Synced", r.Key),
 					Advice:  []string{"Sync the whole app by hand after the merge."}, Links: []string{"https://argo-cd.readthedocs.io/en/stable/user-guide/helm/#helm-hooks"}}
 				if r.Base == nil {
@@ -247,7 +239,7 @@ func majorUpgrade() rules.Rule {
 				return from != now || slices.ContainsFunc(p.Live.Get(o.Key()).Maps("status", "conditions"), func(c object.Object) bool { return c.Str("reason") == "PGUpgradeFailed" })
 			})
 			seen := c.rewritten(fields...)
-			f := rules.Finding{Severity: report.Warning, Effect: report.LiveDrift, Resource: c.Key, Field: version, Explains: paths(seen), Evidence: c.showChanges(p, seen),
+			f := rules.Finding{Severity: report.Warning, Effect: report.LiveDrift, Resource: c.Key, Field: version, Explains: object.PathsOf(seen), Evidence: c.showChanges(p, seen),
 				Advice: []string{"Turn self-heal off until the upgrade has finished, then put the new postgresVersion and the three images in Git before the next sync."},
 				Links:  []string{sourceV2 + "percona/controller/pgupgrade/controller.go"}}
 			undoer := "the next sync"

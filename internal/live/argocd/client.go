@@ -17,8 +17,8 @@ import (
 	"github.com/driftlens/driftlens/internal/live"
 	"github.com/driftlens/driftlens/internal/object"
 	"github.com/driftlens/driftlens/internal/outage"
-	"github.com/driftlens/driftlens/internal/trust"
 	"github.com/driftlens/driftlens/internal/secret"
+	"github.com/driftlens/driftlens/internal/trust"
 )
 
 const (
