@@ -118,6 +118,8 @@ func TestKustomizeAndDirectories(t *testing.T) {
 		"Jsonnet": {files: in(", directory: {jsonnet: {libs: [lib], tlas: [{name: size, value: '2', code: true}], extVars: [{name: app, value: $ARGOCD_APP_NAME}]}}", files{
 			"k/a.jsonnet":      `function(size) [(import "cm.libsonnet")(std.extVar("app") + size)]`,
 			"lib/cm.libsonnet": `function(name) {apiVersion: "v1", kind: "ConfigMap", metadata: {name: name}}`}), want: []string{"name: db2"}},
+		"Jsonnet that formats a long text": {files: in("", files{
+			"k/a.jsonnet": `{apiVersion: "v1", kind: "ConfigMap", metadata: {name: "n" + std.length((std.repeat("x", 8000) + "%s") % "y")}}`}), want: []string{"name: n8001"}},
 		"a plugin":      {files: in(", plugin: {name: vault}", files{"k/a.yaml": settings("a", "x")}), want: []string{"not checked: … plugin vault", "error: <nil>"}, not: []string{"mode:"}},
 		"a SOPS object": {files: in("", files{"k/a.yaml": settings("a", "ENC[x]") + "sops: {mac: 'ENC[y]'}\n"}), want: []string{"not checked: … SOPS"}, not: []string{"mode:"}},
 		"SOPS values":   helmScene("valueFiles: [s.yaml]", files{"c/s.yaml": "a: ENC[x]\nsops:\n  mac: ENC[y]\n"}, "not checked: … c/s.yaml is encrypted with SOPS"),

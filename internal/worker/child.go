@@ -18,9 +18,19 @@ const memoryVariable = "DRIFTLENS_WORKER_MEMORY"
 // tickInterval is the most that a step's allowance of time falls short.
 const tickInterval = 50 * time.Millisecond
 
-// maxStack has room for the thousand nested includes that Helm allows, and ends a tpl that calls itself long before
-// the limit on memory would.
-const maxStack = 16 << 20
+const (
+	// maxStack has room for the thousand nested includes that Helm allows, and ends a tpl that calls itself long before
+	// the limit on memory would.
+	maxStack = 16 << 20
+	// maxDeepStack has to fit in the default limit on memory, beside the smaller stacks that it grew out of.
+	maxDeepStack = 256 << 20
+)
+
+// AllowDeepStack is for work that loops by recursion, until the returned function is called.
+func AllowDeepStack() (restore func()) {
+	before := debug.SetMaxStack(maxDeepStack)
+	return func() { debug.SetMaxStack(before) }
+}
 
 // Parent is a child's line to the process that started it.
 type Parent struct {

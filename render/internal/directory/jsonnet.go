@@ -16,10 +16,13 @@ import (
 
 	"github.com/driftlens/driftlens/internal/app"
 	"github.com/driftlens/driftlens/internal/object"
+	"github.com/driftlens/driftlens/internal/worker"
 )
 
 // evaluate runs a Jsonnet file, which gives one object or a list of them.
 func (w *walker) evaluate(name string, source []byte) ([]Manifest, error) {
+	// Jsonnet's library loops by tail calls, which take stack: std.format makes one for each character.
+	defer worker.AllowDeepStack()()
 	vm, err := w.newVM(name, source)
 	if err != nil {
 		return nil, err
