@@ -61,7 +61,11 @@ func nearArgoVersion(version string) bool {
 	return near(strings.TrimPrefix(group, "argocd."), "argoproj.io", 2) || near(version, argoVersion, 3)
 }
 
-var valueInText = regexp.MustCompile(`:[ \t]*["']?([\w./-]+)`)
+var (
+	valueInText = regexp.MustCompile(`:[ \t]*["']?([\w./-]+)`)
+	// Argo CD's own CRDs have all of an Application's words.
+	crdInText = regexp.MustCompile(`(?m)^kind:\s*["']?CustomResourceDefinition\b`)
+)
 
 // resemblesApplication is the test by text for what misspelling may refuse. It keeps other files from being parsed,
 // and other charts from being rendered.
@@ -69,7 +73,7 @@ func resemblesApplication(data []byte) bool {
 	text := yamlpos.Text(data)
 	return bytes.Contains(text, []byte("repoURL")) && slices.ContainsFunc(object.Documents(text), func(doc object.Document) bool {
 		has := func(word string) bool { return bytes.Contains(doc.Text, []byte(word)) }
-		if !has("repoURL") || !has("destination") {
+		if !has("repoURL") || !has("destination") || crdInText.Match(doc.Text) {
 			return false
 		}
 		version, kind := false, false

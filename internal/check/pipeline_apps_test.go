@@ -102,6 +102,8 @@ func TestAMisspeltApplicationIsAnError(t *testing.T) {
 	as := func(version, kind string) string {
 		return "apiVersion: " + version + "\nkind: " + kind + "\n" + leaf[strings.Index(leaf, "metadata:"):] + "---\n"
 	}
+	const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: applications.argoproj.io}\n" +
+		"spec: {group: argoproj.io, names: {kind: Application}, versions: [{schema: {openAPIV3Schema: {required: [destination, repoURL]}}}]}\n"
 	checkScenes(t, map[string]scene{
 		"in files": {files: merged(repo, slips), want: want},
 		"a change is no deletion": {files: merged(repo, files{"leaf.yaml": leaf, "k/set.yaml": set, "k/kustomization.yaml": "resources: [set.yaml]"}),
@@ -118,6 +120,8 @@ func TestAMisspeltApplicationIsAnError(t *testing.T) {
 			"template.yaml":      slip(leaf) + "{% endif %}",
 			"c/templates/a.yaml": as("core.oam.dev/v1beta1", "Application") + "{{ fail `no` }}",
 		}), want: []string{"checked [good]"}, not: []string{"looks like", "not checked: c "}},
+		"a chart with Argo CD's CRD": {files: merged(repo, files{"c/templates/crd.yaml": crd}), change: files{"c/templates/a.yaml": "{{ fail `no` }}"},
+			want: []string{"verdict pass"}, not: []string{"not checked: c "}},
 	})
 }
 
