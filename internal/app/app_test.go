@@ -19,6 +19,7 @@ func TestSources(t *testing.T) {
 	for spec, want := range map[string]string{
 		"{source: {repoURL: r, helm: {}, directory: {recurse: false}}}":                    `[{"repoURL":"r"}]`,
 		"{source: {repoURL: r, helm: {version: v3}}}":                                      `[{"repoURL":"r","helm":{"version":"v3"}}]`,
+		"{source: {repoURL: r, directory: {jsonnet: {tlas: [], extVars: []}}}}":            `[{"repoURL":"r"}]`,
 		"{source: {repoURL: r}, sources: [{repoURL: s}]}":                                  `[{"repoURL":"s"}]`,
 		"{source: {repoURL: r, kustomize: {namePrefix: '', forceCommonLabels: true}}}":     `[{"repoURL":"r"}]`,
 		"{source: {repoURL: r, kustomize: {version: v4}}}":                                 `[{"repoURL":"r","kustomize":{"version":"v4"}}]`,

@@ -95,6 +95,9 @@ type Jsonnet struct {
 	Libs    []string     `json:"libs,omitempty"`
 }
 
+// IsZero lets omitzero leave out a block that has only empty lists.
+func (j Jsonnet) IsZero() bool { return len(j.ExtVars)+len(j.TLAs)+len(j.Libs) == 0 }
+
 // JsonnetVar is an external variable or a top-level argument.
 type JsonnetVar struct {
 	Name  string `json:"name"`
