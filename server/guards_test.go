@@ -325,7 +325,7 @@ func TestGuards(t *testing.T) {
 				t.Errorf("%s: got %+v", c.name, app)
 			}
 		}
-		if app := apps["schema-stranger"]; !strings.Contains(strings.Join(app.NotChecked, " "), "were not fetched") {
+		if app := apps["schema-stranger"]; !strings.Contains(app.Error, "refers to a URL or another file") {
 			t.Errorf("a schema with references: got %+v", app)
 		}
 	})
