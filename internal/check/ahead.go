@@ -52,7 +52,7 @@ func (r *run) readAhead(destination app.Destination, read func(context.Context, 
 	}
 	r.ahead.start(func(ctx context.Context) {
 		c := r.cluster(ctx, destination)
-		if reader, ok := c.reader.(aheadReader); ok && c.err == nil {
+		if reader, ok := c.reader.(aheadReader); ok && c.info != nil {
 			read(ctx, reader)
 		}
 	})
