@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/driftlens/driftlens/cmd/driftlens/internal/early" // It works while the other packages start up.
 	"github.com/driftlens/driftlens/internal/check"
 )
 

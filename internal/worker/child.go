@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// memoryVariable marks a process as a child, and holds its memory limit in bytes.
-const memoryVariable = "DRIFTLENS_WORKER_MEMORY"
+// childVariable marks a process as a child.
+const childVariable = "DRIFTLENS_WORKER"
 
 // tickInterval is the most that a step's allowance of time falls short.
 const tickInterval = 50 * time.Millisecond
@@ -65,9 +65,14 @@ func (p *Parent) Tick() {
 
 // Serve returns at once in an ordinary process. In a child it answers calls until the parent leaves, and exits.
 func Serve(begin func(*Parent) Handler) {
-	memory, err := strconv.ParseInt(os.Getenv(memoryVariable), 10, 64)
-	if err != nil {
+	if os.Getenv(childVariable) == "" {
 		return
+	}
+	parent := &Parent{conn: newConn(os.Stdin, os.Stdout)}
+	first, _ := parent.conn.read()
+	memory, err := strconv.ParseInt(string(first.body), 10, 64)
+	if err != nil {
+		os.Exit(1)
 	}
 	limitMemory(uint64(memory))
 	debug.SetMaxStack(maxStack)
@@ -79,7 +84,6 @@ func Serve(begin func(*Parent) Handler) {
 	defer runtime.KeepAlive(ballast)
 	go watch(uint64(memory))
 
-	parent := &Parent{conn: newConn(os.Stdin, os.Stdout)}
 	// Libraries print warnings that may quote values; none of it may reach the pipe or a log.
 	os.Stdout = os.Stderr
 	log.SetOutput(io.Discard)

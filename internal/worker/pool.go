@@ -29,14 +29,16 @@ type Pool struct {
 	idle []*child
 }
 
-// NewPool returns a pool of at most size children. It starts two at once, so that they load while the caller
-// does other things.
+// firstChildren is how many children a pool starts at once, so that they load while its caller does other things.
+const firstChildren = 2
+
+// NewPool returns a pool of at most size children.
 func NewPool(size int, limits Limits) *Pool {
 	p := &Pool{limits: limits, turns: make(chan struct{}, size)}
 	for range size {
 		p.turns <- struct{}{}
 	}
-	for range min(size, 2) {
+	for range min(size, firstChildren) {
 		// Call tries again, and reports the failure.
 		if c, err := start(limits); err == nil {
 			p.idle = append(p.idle, c)

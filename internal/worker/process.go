@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,7 +25,35 @@ type child struct {
 	used bool
 }
 
-func start(limits Limits) (*child, error) {
+// start returns a child under the limits, which is a spare one if there is any.
+func start(limits Limits) (c *child, err error) {
+	select {
+	case c = <-spares:
+	default:
+		if c, err = spawn(); err != nil {
+			return nil, err
+		}
+	}
+	// If the child is gone already, its first call says why.
+	_ = c.write(frame{kind: frameMemory, body: strconv.AppendInt(nil, limits.Memory, 10)})
+	return c, nil
+}
+
+// spares holds the children that were started before any pool.
+var spares = make(chan *child, firstChildren)
+
+// StartSpares starts the children that a pool begins with. One that no pool takes ends with the program.
+func StartSpares() {
+	for range min(runtime.GOMAXPROCS(0), cap(spares)) - len(spares) {
+		// A pool tries again, and reports the failure.
+		if c, err := spawn(); err == nil {
+			spares <- c
+		}
+	}
+}
+
+// spawn starts a child, which loads and then waits for its limit on memory.
+func spawn() (*child, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -36,7 +66,7 @@ func start(limits Limits) (*child, error) {
 	defer childEnd.Close()
 	c := &child{cmd: exec.Command(program), pipe: replies, stderr: &fatalLine{}, done: make(chan struct{})}
 	// GOGC holds only until Serve: collecting while the packages start up would take a quarter of that time.
-	c.cmd.Env = []string{fmt.Sprintf("%s=%d", memoryVariable, limits.Memory), "GOMAXPROCS=2", "GOGC=800", "GOTRACEBACK=none", "TZ=UTC"}
+	c.cmd.Env = []string{childVariable + "=1", "GOMAXPROCS=2", "GOGC=800", "GOTRACEBACK=none", "TZ=UTC"}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = "/", childEnd, c.stderr
 	calls, err := c.cmd.StdinPipe()
 	if err == nil {

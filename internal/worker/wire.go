@@ -20,6 +20,8 @@ const (
 	frameNotExist = 'n'
 	// frameTick restarts the child's clock: the limit is on one render, and a trace makes many.
 	frameTick = 't'
+	// frameMemory is the first that a child reads, and holds its limit in bytes.
+	frameMemory = 'm'
 )
 
 // maxFrame bounds a message in either direction.

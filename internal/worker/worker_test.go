@@ -142,3 +142,15 @@ func TestEarlierCallsDoNotUseUpTheMemoryOfALaterOne(t *testing.T) {
 		}
 	}
 }
+
+func TestASpareChildIsTakenAndGetsThePoolsLimit(t *testing.T) {
+	StartSpares()
+	pool := NewPool(firstChildren, Limits{Time: time.Hour, Memory: 384 << 20})
+	defer pool.Close()
+	if len(spares) > 0 {
+		t.Errorf("%d spares were left", len(spares))
+	}
+	if err := pool.Call(t.Context(), "memory", nil, nil, nil); err == nil || !strings.Contains(err.Error(), "limit of 384 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
