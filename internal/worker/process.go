@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -149,10 +150,16 @@ func (c *child) death(ctx context.Context, limits Limits) error {
 		return fmt.Errorf("rendering was stopped after %s: the templates or values loop, or the chart needs a longer --render-timeout on this machine", limits.Time)
 	case strings.Contains(fatal, "stack"):
 		return errors.New("rendering was stopped by endless recursion in the templates or values")
-	case strings.Contains(fatal, "memory") || strings.Contains(fatal, "allocate") || strings.Contains(fatal, "out of range"):
+	case slices.ContainsFunc(signsOfNoMemory(), func(sign string) bool { return strings.Contains(fatal, sign) }):
 		return outOfMemory(limits.Memory)
 	}
 	return fmt.Errorf("the render process ended unexpectedly (%s)", strings.TrimSuffix(c.cmd.ProcessState.String()+"; "+fatal, "; "))
+}
+
+// signsOfNoMemory are the ways in which Go's runtime ends when the system refuses it memory. Its collector does not
+// check every mapping, and then faults. A fault in other code is a panic, whose first line names no signal.
+func signsOfNoMemory() []string {
+	return []string{"out of memory", "allocate", "out of range", "SIGSEGV", "unexpected signal during runtime"}
 }
 
 // fatalLine keeps the first line in which Go's runtime says why it ends a process, and drops everything else.
@@ -165,11 +172,12 @@ type fatalLine struct {
 func (f *fatalLine) Write(data []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	starts := []string{"fatal error:", "runtime:", "panic: runtime error", "SIGSEGV:"}
 	for line := range strings.Lines(f.partial + string(data)) {
 		f.partial = ""
 		if !strings.HasSuffix(line, "\n") {
 			f.partial = line[:min(len(line), 200)]
-		} else if f.line == "" && (strings.HasPrefix(line, "fatal error:") || strings.HasPrefix(line, "runtime:") || strings.HasPrefix(line, "panic: runtime error")) {
+		} else if f.line == "" && slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(line, start) }) {
 			f.line = strings.TrimSpace(line[:min(len(line), 200)])
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -14,6 +15,7 @@ import (
 func TestMain(m *testing.M) {
 	Serve(func(parent *Parent) Handler {
 		var hoard [][]byte
+		var nowhere *int
 		return func(method string, _ func(any) error) (any, error) {
 			switch method {
 			case "environment":
@@ -34,6 +36,11 @@ func TestMain(m *testing.M) {
 			case "hoard":
 				hoard = append(hoard, []byte(strings.Repeat("x", 64<<20)))
 				return len(hoard), nil
+			case "collector's fault":
+				_ = syscall.Kill(os.Getpid(), syscall.SIGSEGV)
+				time.Sleep(time.Hour)
+			case "nil":
+				return *nowhere, nil
 			case "recursion":
 				return recurse(0), nil
 			case "loop":
@@ -57,10 +64,12 @@ func TestADeathCostsOnlyItsCall(t *testing.T) {
 		time time.Duration
 		want string
 	}{
-		"memory":    {time.Hour, "limit of 512 MiB of memory"},
-		"recursion": {time.Hour, "endless recursion"},
-		"loop":      {3 * time.Second, "stopped after 3s"},
-		"other":     {time.Hour, "no such method"},
+		"memory":            {time.Hour, "limit of 512 MiB of memory"},
+		"recursion":         {time.Hour, "endless recursion"},
+		"loop":              {3 * time.Second, "stopped after 3s"},
+		"collector's fault": {time.Hour, "limit of 512 MiB of memory"},
+		"nil":               {time.Hour, "ended unexpectedly"},
+		"other":             {time.Hour, "no such method"},
 	} {
 		pool := NewPool(1, Limits{Time: c.time, Memory: 512 << 20})
 		if err := pool.Call(t.Context(), method, nil, nil, nil); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
