@@ -67,7 +67,8 @@ func run(b testing.TB, dir string, env []string, name string, args ...string) (u
 		var most int64
 		for {
 			select {
-			case <-time.After(250 * time.Millisecond):
+			// A short run must be sampled too, and sampling a long one as often would slow it.
+			case <-time.After(min(max(time.Since(began)/8, 25*time.Millisecond), 250*time.Millisecond)):
 				most = max(most, resident(fmt.Sprint(cmd.Process.Pid)))
 			case <-ended:
 				peak <- most
