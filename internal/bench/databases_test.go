@@ -142,8 +142,7 @@ func (w *world) repo(b testing.TB, apps, changed int) *testenv.Repo {
 
 // check fails unless every changed app was compared with the cluster, and its change traced to a line.
 func (w *world) check(b testing.TB, repo *testenv.Repo, changed int, cache string) usage {
-	used, out := run(b, repo.Dir, []string{"XDG_CACHE_HOME=" + cache}, w.program,
-		"check", "--base", "main", "--live", "cluster", "--kubeconfig", w.cluster.Kubeconfig, "-o", "json")
+	used, out := w.measure(b, repo.Dir, cache, "check", "--base", "main", "--live", "cluster", "--kubeconfig", w.cluster.Kubeconfig, "-o", "json")
 	result, err := report.Read(bytes.NewReader(out))
 	if err != nil || len(result.Apps) != changed {
 		b.Fatalf("%v: %.2000s", err, out)

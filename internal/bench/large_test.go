@@ -138,7 +138,7 @@ func otherValues(b testing.TB, chart string) (chosen any) {
 
 // checkLarge fails unless every changed field is traced to a line of the values.
 func (w *world) checkLarge(b testing.TB, repo *testenv.Repo) usage {
-	used, out := run(b, repo.Dir, []string{"XDG_CACHE_HOME=" + b.TempDir()}, w.program, "check", "--base", "main", "-o", "json")
+	used, out := w.measure(b, repo.Dir, b.TempDir(), "check", "--base", "main", "-o", "json")
 	result, err := report.Read(bytes.NewReader(out))
 	if err != nil {
 		b.Fatal(err)

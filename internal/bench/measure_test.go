@@ -52,8 +52,8 @@ func (w *world) compare(b *testing.B, other string, ours, theirs func() usage) {
 	b.ReportMetric(float64(memory>>20), "MiB")
 }
 
-// run returns a command's output. Exit 1 is how both driftlens and kubectl say that they found something.
-func run(b testing.TB, dir string, env []string, name string, args ...string) (usage, []byte) {
+// start begins a command, and wait returns its time and output. Exit 1 is how both driftlens and kubectl say that they found something.
+func start(b testing.TB, dir string, env []string, name string, args ...string) (pid int, wait func() (usage, []byte)) {
 	b.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(testenv.Program(b, name), args...)
@@ -62,27 +62,42 @@ func run(b testing.TB, dir string, env []string, name string, args ...string) (u
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)
 	}
-	ended, peak := make(chan struct{}), make(chan int64)
+	return cmd.Process.Pid, func() (usage, []byte) {
+		err := cmd.Wait()
+		wall := time.Since(began)
+		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
+			b.Fatalf("%s: %v\n%s%.2000s", name, err, &stderr, &stdout)
+		}
+		return usage{wall: wall}, stdout.Bytes()
+	}
+}
+
+// run does not sample memory, which would slow the programs that driftlens is compared with.
+func run(b testing.TB, dir string, env []string, name string, args ...string) (usage, []byte) {
+	b.Helper()
+	_, wait := start(b, dir, env, name, args...)
+	return wait()
+}
+
+// measure runs driftlens with a cache folder, and samples its memory.
+func (w *world) measure(b testing.TB, dir, cache string, args ...string) (used usage, out []byte) {
+	b.Helper()
+	pid, wait := start(b, dir, []string{"XDG_CACHE_HOME=" + cache}, w.program, args...)
+	began, peak := time.Now(), make(chan int64)
 	go func() {
 		var most int64
 		for {
 			select {
 			// A short run must be sampled too, and sampling a long one as often would slow it.
 			case <-time.After(min(max(time.Since(began)/8, 25*time.Millisecond), 250*time.Millisecond)):
-				most = max(most, resident(fmt.Sprint(cmd.Process.Pid)))
-			case <-ended:
-				peak <- most
+				most = max(most, resident(fmt.Sprint(pid)))
+			case peak <- most:
 				return
 			}
 		}
 	}()
-	err := cmd.Wait()
-	wall := time.Since(began)
-	close(ended)
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
-		b.Fatalf("%s: %v\n%s%.2000s", name, err, &stderr, &stdout)
-	}
-	return usage{wall, <-peak}, stdout.Bytes()
+	defer func() { used.memory = <-peak }()
+	return wait()
 }
 
 // resident adds up the resident bytes of a process and those below it. Pages that they share count for each.
